@@ -54,14 +54,34 @@ class Link(msgspec.Struct, frozen=True):
         A gain's phase is that at the centre of the array and of the band, where an error in direction
         or delay does not rotate it. A tap is 1 / bandwidth.
         """
-        across_array = _phase_ramp(direction / 2, self.antennas) * gain[..., None]
-        across_band = _phase_ramp(-delay_taps / self.subcarriers, self.subcarriers)
-        channels: Array = across_array.swapaxes(1, 2) @ across_band
-        return channels
+        across_array, across_band = self.steering(direction, delay_taps)
+        return np.asarray((across_array * gain[..., None]).mT @ across_band)
+
+    def steering(self, direction: Array, delay_taps: Array) -> tuple[Array, Array]:
+        """Each path's phases across the array and across the band, as a new last axis."""
+        return (
+            _phase_ramp(direction / 2, self.antennas),
+            _phase_ramp(-delay_taps / self.subcarriers, self.subcarriers),
+        )
+
+    def overlap(self, a: Array, b: Array) -> Array:
+        """The inner product of each path of `a` with each of `b`. Both are ... x paths x (direction, delay)."""
+        apart = a[..., :, None, :] - b[..., None, :, :]
+        return np.asarray(
+            dirichlet(apart[..., 0] / 2, self.antennas)
+            * dirichlet(apart[..., 1] / self.subcarriers, self.subcarriers)
+        )
 
     def channels(self, table: PathTable) -> Array:
         """The users' channels, each of mean power 1."""
         return unit_power(self.synthesise(*self.parameters(table)))
+
+
+def dirichlet(turns: Array, steps: int) -> Array:
+    """The mean of exp(2 pi j turns n) over `steps` centred n. It is real."""
+    whole = turns.round()
+    part = turns - whole  # within half a turn, where the denominator has no zero
+    return np.asarray((1 - 2 * (whole * (steps - 1) % 2)) * np.sinc(steps * part) / np.sinc(part))
 
 
 def _phase_ramp(turns_per_step: Array, steps: int) -> Array:

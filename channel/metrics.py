@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csifpga.arrays import by_chunks
+from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.link import Link
 from csifpga.channel.paths import PathTable
 from csifpga.files import Array
@@ -34,12 +35,15 @@ class Score(NamedTuple):
     sgcs: float
 
 
-def score(link: Link, table: PathTable, round_trip: Callable[[Array], Array]) -> Score:
+def score(
+    link: Link, table: PathTable, round_trip: Callable[[Array], Array], conditions: Conditions = CLEAN
+) -> Score:
     """How well `round_trip` rebuilds the channels of all users in `table`."""
+    table = conditions.delayed(table)
 
     def measure(rows: Array) -> Array:
         true = link.channels(table[rows[0] : rows[-1] + 1])
-        rebuilt = round_trip(true)
+        rebuilt = round_trip(conditions.estimated(true, seed=rows[0]))
         return np.stack([nmse(true, rebuilt), sgcs(true, rebuilt)], axis=1)
 
     error, similarity = by_chunks(measure, np.arange(len(table))).mean(axis=0)

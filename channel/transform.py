@@ -54,28 +54,38 @@ class AngleDelay(msgspec.Struct, frozen=True):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return 2, self.link.antennas, self.window.taps
+        beams, taps = self.axes()
+        return 2, len(beams), len(taps)
+
+    def axes(self) -> tuple[Array, Array]:
+        """The beam of each row, and the tap of each column. Beam b has the direction 2 b / antennas."""
+        antennas = self.link.antennas
+        return np.arange(antennas) - antennas // 2, self.window.first_tap + np.arange(self.window.taps)
+
+    def taper(self, positions: Array) -> Array:
+        """The weight of each antenna or subcarrier."""
+        return np.ones(len(positions))
 
     def forward(self, channels: Array) -> Array:
-        to_angle, to_delay = _matrices(self)
+        to_angle, to_delay = matrices(self)
         delayed = channels.reshape(-1, self.link.subcarriers) @ to_delay
         image = to_angle @ delayed.reshape(len(channels), self.link.antennas, -1)
         return np.asarray(np.stack([image.real, image.imag], axis=1) / channels[0].size)
 
     def inverse(self, planes: Array) -> Array:
-        to_angle, to_delay = _matrices(self)
+        to_angle, to_delay = matrices(self)
         delayed = to_angle.conj().T @ (planes[:, 0] + 1j * planes[:, 1])
         channels: Array = delayed.reshape(-1, self.window.taps) @ to_delay.conj().T
         return channels.reshape(len(planes), *self.link.shape)
 
 
 @cache
-def _matrices(transform: AngleDelay) -> tuple[Array, Array]:
+def matrices(transform: AngleDelay) -> tuple[Array, Array]:
+    """Rows x antennas, and subcarriers x columns."""
     antennas, subcarriers = transform.link.shape
     antenna, subcarrier = (np.arange(n) - transform.centred * (n - 1) / 2 for n in (antennas, subcarriers))
-    angle = np.arange(antennas) - antennas // 2
-    tap = transform.window.first_tap + np.arange(transform.window.taps)
+    angle, tap = transform.axes()
     return (
-        np.exp(-2j * np.pi * np.outer(angle, antenna) / antennas),
-        np.exp(2j * np.pi * np.outer(subcarrier, tap) / subcarriers),
+        np.exp(-2j * np.pi * np.outer(angle, antenna) / antennas) * transform.taper(antenna),
+        np.exp(2j * np.pi * np.outer(subcarrier, tap) / subcarriers) * transform.taper(subcarrier)[:, None],
     )

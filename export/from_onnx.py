@@ -6,15 +6,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import onnx
 
 from csifpga.errors import InputError
-from csifpga.export.graph_builder import GraphBuilder, Reorder, Value, natural_order
-from csifpga.export.onnx_nodes import CONSTANT_OPERATORS, Node, live_nodes
+from csifpga.export.graph_builder import GraphBuilder, Reorder, Value
+from csifpga.export.onnx_nodes import CONSTANT_OPERATORS, DOMAIN, Node, live_nodes
+from csifpga.export.operation_nodes import read_operation
 from csifpga.files import Array
-from csifpga.network.graph import INPUT, Graph, Port
-from csifpga.network.layers import Add, Concat, Conv, Dense, Pool, Rectifier, Reshape, Scale, Shape, Sigmoid
+from csifpga.network.consistency import fits
+from csifpga.network.graph import INPUT, Graph, Port, channels_first, channels_last, natural_order
+from csifpga.network.layers import (
+    Add,
+    Concat,
+    Conv,
+    Dense,
+    Pack,
+    Pool,
+    Rectifier,
+    Reshape,
+    Scale,
+    Shape,
+    Sigmoid,
+)
 
 
 def read_graph(model: onnx.ModelProto) -> Graph:
@@ -26,7 +41,7 @@ def read_graph(model: onnx.ModelProto) -> Graph:
     if unsupported:
         raise InputError(
             f"unsupported ONNX operators: {', '.join(map(str, unsupported))}. "
-            f"Supported: {', '.join(OPERATORS)}"
+            f"Supported: {', '.join(sorted(OPERATORS.keys() - {DOMAIN}))}"
         )
     pinned: dict[str, Array] = {}
     while True:
@@ -68,7 +83,10 @@ class _Reader(GraphBuilder):
                 raise InputError(
                     f"output {output.name!r} is a constant, the input or a copy of another output"
                 )
-            outputs[value.tensor] = Port(output.name, value.tensor, value.shape, value.order)
+            as_bytes = isinstance(self.layers[value.tensor], Pack)
+            outputs[value.tensor] = Port(output.name, value.tensor, value.shape, value.order, as_bytes)
+        unpacked = any(isinstance(each, Pack) and INPUT in each.inputs for each in self.layers.values())
+        source = msgspec.structs.replace(source, as_bytes=unpacked)
         return Graph(source, tuple(self.layers.values()), tuple(outputs.values()))
 
     def _input(self) -> Port:
@@ -299,6 +317,20 @@ class _Reader(GraphBuilder):
             )
         return self.add(Reshape, Value(self._name(node), shape, x.order), x)
 
+    def operation(self, node: Node) -> Value:
+        inputs = [self._value(node, index) for index in range(len(node.proto.input))]
+        try:
+            layer = read_operation(node)
+            sound = fits(layer, *(channels_last(x.shape) for x in inputs))
+        except (ValueError, IndexError, TypeError) as error:
+            raise InputError(f"{node} is damaged: {error}") from error
+        sound &= all(self.arrange(x, natural_order(x.shape)) for x in inputs)
+        node.require(sound, "its tables and settings do not fit each other or its inputs")
+        result = self.source(self._name(node), channels_first(layer.shape))
+        sources = tuple(x.tensor for x in inputs)
+        self.layers[result.tensor] = msgspec.structs.replace(layer, name=result.tensor, inputs=sources)
+        return replace(result, origins=frozenset(), private=False)
+
     def identity(self, node: Node) -> Value:
         return self._value(node)
 
@@ -322,4 +354,5 @@ OPERATORS: dict[str, Callable[[_Reader, Node], Value]] = {
     "Relu": _Reader.rectifier,
     "Reshape": _Reader.reshape,
     "Sigmoid": _Reader.sigmoid,
+    DOMAIN: _Reader.operation,
 }

@@ -12,6 +12,7 @@ from csifpga.export.onnx_file import run_onnx
 from csifpga.files import Array
 from csifpga.network.widths import relative_error
 
+OPSET = 20
 TOLERANCE = 1e-8
 """Error power allowed between onnxruntime and PyTorch, relative to the output's variance: -80 dB."""
 
@@ -29,6 +30,7 @@ def export_onnx(module: torch.nn.Module, samples: Array, outputs: Sequence[str])
             (x[:1],),
             file,  # type: ignore[arg-type]
             dynamo=False,
+            opset_version=OPSET,
             input_names=["input"],
             output_names=list(outputs),
             dynamic_axes={name: {0: "batch"} for name in ("input", *outputs)},

@@ -5,21 +5,16 @@ A vector that becomes an image needs that order from the start: the builder then
 the graph is built again with the producing layer's columns permuted.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from csifpga.errors import InputError
 from csifpga.export.names import Names
 from csifpga.files import Array
-from csifpga.network.graph import channels_last
+from csifpga.network.graph import channels_last, natural_order
 from csifpga.network.layers import Layer, Shape, Weighted
-
-MAX_VALUES = 1 << 22
-"""The most values in one sample of one tensor."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +38,6 @@ class Value:
 
 class Reorder(Exception):
     """An order has been pinned: build the graph again."""
-
-
-def natural_order(shape: Shape) -> Array:
-    size = math.prod(shape)
-    if not 0 < size <= MAX_VALUES:
-        raise InputError(f"a tensor of shape {shape} has {size} values; the limit is 1 to {MAX_VALUES}")
-    indices = np.arange(size)
-    return indices.reshape(shape).transpose(1, 2, 0).ravel() if len(shape) == 3 else indices
 
 
 class GraphBuilder:

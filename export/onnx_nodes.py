@@ -14,6 +14,8 @@ CONSTANT_OPERATORS = frozenset(
     | {"Slice", "Squeeze", "Sub", "Transpose", "Unsqueeze"}
 )
 """What exporters use to work out shapes and to lay out weights. These are folded away."""
+DOMAIN = "csifpga"
+"""Of the nodes that stand for an `Operation`."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Node:
     @property
     def operator(self) -> str:
         domain: str = self.proto.domain
+        if domain == DOMAIN:
+            return DOMAIN
         return self.proto.op_type if domain in ("", "ai.onnx") else f"{domain}.{self.proto.op_type}"
 
     def __str__(self) -> str:

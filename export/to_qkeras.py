@@ -8,7 +8,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, assert_never
+from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
@@ -18,6 +18,7 @@ import numpy as np
 import qkeras
 
 from csifpga.arrays import joined_chunks
+from csifpga.export.keras_operation import KerasOperation
 from csifpga.files import Array
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT
@@ -33,7 +34,6 @@ from csifpga.network.layers import (
     Reshape,
     Scale,
     Sigmoid,
-    Weighted,
 )
 
 PAD, ACTIVATION, ROUND = "__pad", "__act", "__round"
@@ -85,7 +85,7 @@ def _operation(network: Network, layer: Layer) -> Any:
         case Reshape():
             return keras.layers.Reshape(layer.shape, name=name)
         case _:
-            assert_never(layer)
+            return KerasOperation.of(layer)
 
 
 def _rectifier(slope: float, name: str) -> Any:
@@ -109,7 +109,7 @@ def save_qkeras(network: Network, path: Path) -> None:
             x = keras.layers.ZeroPadding2D(layer.padding, name=layer.name + PAD)(x)
         operation = _operation(network, layer)
         x = operation(x)
-        if isinstance(layer, Weighted):
+        if isinstance(layer, Conv | Dense | Scale):
             statistics = [0 * layer.bias, 0 * layer.bias + 1] if isinstance(layer, Scale) else []
             operation.set_weights([layer.weights, layer.bias, *statistics])
             if layer.slope != 1:

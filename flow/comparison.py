@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from csifpga.evaluation import accuracy
-from csifpga.feedback import DESIGNS, FeedbackModel, bundled_models, load_model
+from csifpga.feedback import NETWORKS, FeedbackModel, bundled_models, load_model
 from csifpga.files import read_record, write_record
 from csifpga.flow.build import is_build
 from csifpga.flow.hardware import plan_design, simulate_plan
@@ -67,7 +67,9 @@ def compare(
     def summarise(name: str, model: Summary | FeedbackModel) -> Summary:
         if isinstance(model, Summary):
             return msgspec.structs.replace(model, model=name)
-        reports = tuple(design_report(design, getattr(model, design), chosen, simulate) for design in DESIGNS)
+        reports = tuple(
+            design_report(design, getattr(model, design), chosen, simulate) for design in NETWORKS
+        )
         return Summary(name, reports, accuracy(model))
 
     def summaries() -> list[Summary]:

@@ -1,7 +1,7 @@
 """Latency against the multiplier budget."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import msgspec
@@ -24,14 +24,15 @@ def explore(
     target: Target | None = None,
     *,
     calibration: str | Path | None = None,
+    designs: Collection[str] | None = None,
     simulate: bool = False,
 ) -> list[Point]:
-    """Plan each design for each budget that is large enough for it."""
+    """Plan each design for each budget that is large enough for it. A model's `ue` and `bs` must be named."""
     targets = [
         msgspec.structs.replace(target or Target(), multipliers=budget) for budget in sorted(set(budgets))
     ]
     points = []
-    for source in sources(model, calibration):
+    for source in (each for each in sources(model, calibration, designs) if not each.optional):
         network = source.network()
         for each in targets:
             try:

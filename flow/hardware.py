@@ -23,13 +23,17 @@ from csifpga.plan.target import Target
 log = logging.getLogger(__name__)
 
 
+class OutOfReach(InputError):
+    """The design cannot be built for the target."""
+
+
 def plan_design(name: str, network: Network, target: Target) -> Plan:
     from csifpga.plan.planner import checked_plan
 
     try:
         plan = checked_plan(network, target)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+        raise OutOfReach(f"{name}: {error}") from error
     log.info("%s: planned for %d multipliers", name, plan.budget)
     return plan
 

@@ -61,12 +61,8 @@ def pnr(
 
     The netlist that is routed is also simulated, and `BuildError` is raised if it differs from the reference.
     """
-    target, designs = Target(clock_mhz=clock_mhz, multipliers=multipliers), sources(model, calibration)
-    source = next((each for each in designs if design in (None, each.design)), None)
-    if source is None:
-        raise InputError(
-            f"{model} has the designs {', '.join(each.design for each in designs)}, not {design}"
-        )
+    target = Target(clock_mhz=clock_mhz, multipliers=multipliers)
+    source = sources(model, calibration, [design] if design else None)[0]
     if multipliers > ecp5.DSPS or not seeds:
         raise InputError(
             f"give at least one seed, and at most the {ecp5.DSPS} multipliers that {ecp5.PART} has"

@@ -1,20 +1,23 @@
 """What `synth` starts from, as an ONNX file with fixed-point formats and sample inputs for each design."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from csifpga.arrays import by_chunks, checked_real_batch
+from csifpga.ends import SAMPLE, full_scale
 from csifpga.errors import InputError
 from csifpga.export.names import identifier
-from csifpga.feedback import DESIGNS, TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
-from csifpga.files import digest, read_array, write_array
+from csifpga.feedback import DESIGNS, NETWORKS, TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
+from csifpga.files import Array, digest, read_array, write_array
 from csifpga.flow.build import KEPT_SAMPLES, NETWORK_FILE, ONNX_FILE, SAMPLES_FILE
 from csifpga.network.integer import Network, quantise
 from csifpga.network.widths import choose_formats
+
+LEVELS = np.logspace(0, -3, 7)
 
 
 @dataclass(frozen=True)
@@ -24,40 +27,75 @@ class Source:
     network: Callable[[], Network]
     write: Callable[[Path], None]
     """Writes the ONNX file, the integer network read from it, and any samples into a folder."""
+    optional: bool = False
+    """Whether a build goes on without the design, if its target cannot hold it."""
 
 
 def is_onnx(model: str | Path) -> bool:
     return Path(model).suffix.lower() == ".onnx" or Path(model).is_file()
 
 
-def sources(model: str | Path, calibration: str | Path | None) -> list[Source]:
+def sources(
+    model: str | Path, calibration: str | Path | None, only: Collection[str] | None = None
+) -> list[Source]:
+    """All of a model's designs, or `only` those."""
     if is_onnx(model):
-        return [_onnx_source(Path(model), Path(calibration) if calibration else None)]
-    if calibration:
+        found = [_onnx_source(Path(model), Path(calibration) if calibration else None)]
+    elif calibration:
         raise InputError("--calibration is for an ONNX file; a trained model has its formats already")
-    trained = load_model(model)
-    identity = digest(trained.identity, trained.folder / WEIGHTS_FILE, trained.folder / TEST_ROWS_FILE)
-    return [
-        Source(design, identity, partial(getattr, trained, design), partial(_export_trained, trained, design))
-        for design in DESIGNS
-    ]
+    else:
+        trained = load_model(model)
+        weights = None if trained.settings.searches else trained.folder / WEIGHTS_FILE
+        identity = digest(trained.identity, weights, trained.folder / TEST_ROWS_FILE)
+        found = [
+            Source(
+                name,
+                identity,
+                partial(getattr, trained, name),
+                partial(_export_trained, trained, name),
+                name not in NETWORKS,
+            )
+            for name in DESIGNS
+        ]
+    if only is None:
+        return found
+    names = [each.design for each in found]
+    if not only or set(only) - set(names):
+        raise InputError(f"{model} has the designs {', '.join(names)}, not {', '.join(only) or 'none'}")
+    return [replace(each, optional=False) for each in found if each.design in only]
+
+
+def _samples(trained: FeedbackModel, design: str) -> Array:
+    """The design's inputs for the first test users. Those of the `ue` come at levels over 60 dB."""
+    settings = trained.settings
+    channels = settings.link.channels(trained.test_rows()[:KEPT_SAMPLES])
+    if design == "ue":
+        return SAMPLE.round(full_scale(channels) * np.resize(LEVELS, (len(channels), 1, 1, 1)))
+    if design == "bs":
+        return trained.encode(channels).data
+    images = settings.encoder_input(channels)
+    return images if design == "encoder" else by_chunks(lambda rows: trained.encoder.run(rows)[0], images)
 
 
 def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
+    from csifpga.export.around import export_around
     from csifpga.export.from_onnx import read_graph
     from csifpga.export.onnx_file import store_formats
     from csifpga.model.autoencoder import Autoencoder
 
-    settings = trained.settings
-    samples = settings.encoder_input(settings.link.channels(trained.test_rows()[:KEPT_SAMPLES]))
     shipped: Network = getattr(trained, design)
-    if design == "decoder":
-        samples = by_chunks(lambda rows: trained.encoder.run(rows)[0], samples)
-    model = Autoencoder.load(settings, trained.folder / WEIGHTS_FILE).export(design, samples[:200])
+    samples, core = _samples(trained, design), {"ue": "encoder", "bs": "decoder"}.get(design, design)
+    if trained.settings.searches:
+        model = export_around(shipped.graph)
+    else:
+        floating = Autoencoder.load(trained.settings, trained.folder / WEIGHTS_FILE)
+        model = floating.export(core, _samples(trained, core)[:200])
+        if design != core:
+            model = export_around(shipped.graph, (getattr(trained, core).graph, model))
     store_formats(model, shipped.formats)
     network = quantise(read_graph(model), shipped.formats)
     if network.identity() != shipped.identity():
-        raise InputError(f"{trained.folder}: {WEIGHTS_FILE} and {design}.npz hold different networks")
+        raise InputError(f"{trained.folder}: {WEIGHTS_FILE} and {core}.npz hold different networks")
     (folder / ONNX_FILE).write_bytes(model.SerializeToString())
     network.save(folder / NETWORK_FILE)
     write_array(folder / SAMPLES_FILE, samples.astype(np.float32))

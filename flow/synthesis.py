@@ -1,7 +1,7 @@
 """The whole build, from a model to verified firmware and its reports."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +13,7 @@ from csifpga.feedback import DEFAULT_MODEL, load_model
 from csifpga.files import read_record, write_record
 from csifpga.flow import build, hardware
 from csifpga.flow.build import BuiltDesign, Manifest
-from csifpga.flow.sources import is_onnx, sources
+from csifpga.flow.sources import Source, is_onnx, sources
 from csifpga.flow.stages import Stage
 from csifpga.flow.vendor import Vendor
 from csifpga.flow.verification import DEFAULT_SAMPLES, typical_inputs, verify_design
@@ -47,12 +47,15 @@ def synth(
     out: str | Path,
     target: Target | None = None,
     calibration: str | Path | None = None,
+    designs: Collection[str] | None = None,
     yosys: bool = True,
     vendor: bool = True,
     jobs: int | None = None,
 ) -> Summary:
     """Build and verify each design of a bundled model, a trained folder or an ONNX file.
 
+    By default `designs` are all that the model has; of those, `ue` and `bs` are left out, with a warning, if
+    `target` cannot hold them.
     Only what is missing or stale is redone. Every design is read, planned and checked against `target`
     before any earlier result in `out` is replaced. With `yosys` resources are counted, and with `vendor`
     AMD's tools run if they are found, `jobs` at a time. See the result's `failures` before using the build.
@@ -60,7 +63,7 @@ def synth(
     target, folder, jobs = target or Target(), Path(out), min(DEFAULT_JOBS, cores()) if jobs is None else jobs
     if jobs < 1:
         raise InputError(f"jobs must be at least 1, got {jobs}")
-    designs = sources(model, calibration)
+    wanted = sources(model, calibration, designs)
     COMPILER.locate()
     tools = (find_vitis(), find_vivado()) if vendor else (None, None)
     if target.capacity() is None:
@@ -69,18 +72,14 @@ def synth(
         )
 
     with locked(folder), ExitStack() as cleanup:
-        manifest, names = folder / build.MANIFEST_FILE, tuple(source.design for source in designs)
+        manifest = folder / build.MANIFEST_FILE
         earlier = read_record(manifest, Manifest).designs if manifest.exists() else ()
-        planned = [
-            hardware.plan_stages(source, folder / source.design, target, cleanup) for source in designs
-        ]
+        planned = dict(_plan(wanted, folder, target, cleanup))
+        names = tuple(planned)
         write_record(manifest, Manifest(names, complete=False))
         for name in set(earlier) - set(names):
             log.warning("%s is left from an earlier build, and is no part of this one", folder / name)
-        written = [
-            _write(BuiltDesign(folder / name), *each, target)
-            for name, each in zip(names, planned, strict=True)
-        ]
+        written = [_write(BuiltDesign(folder / name), *each, target) for name, each in planned.items()]
 
         with ThreadPoolExecutor(max(1, cores() // 2)) as pool:
             counting = [
@@ -90,14 +89,28 @@ def synth(
             stages = [_verify(each) for each in written] + [each.result() for each in counting]
         vendors = [Vendor(each.design, target, *tools) for each in written]
         finished, failures = _run_vendor(vendors, written, jobs)
-        stages += [*finished, *(plan for _, plan in planned)]
+        stages += [*finished, *(plan for _, plan in planned.values())]
         summary = _summarise(
-            model, folder, vendors, failures, [designs[0].identity, *(each.files for each in stages)]
+            model, folder, vendors, failures, [wanted[0].identity, *(each.files for each in stages)]
         )
         write_record(manifest, Manifest(names, complete=True))
     if vendor and None in tools:
         log.warning(_skipped(*tools))
     return summary
+
+
+def _plan(
+    wanted: Sequence[Source], folder: Path, target: Target, cleanup: ExitStack
+) -> Iterator[tuple[str, tuple[Stage, Stage]]]:
+    for source in wanted:
+        if source.optional and target.kernels == "stock":
+            continue
+        try:
+            yield source.design, hardware.plan_stages(source, folder / source.design, target, cleanup)
+        except hardware.OutOfReach as error:
+            if not source.optional:
+                raise
+            log.warning("left out of this build, %s", error)
 
 
 def _skipped(vitis: Tool | None, vivado: Tool | None) -> str:

@@ -14,7 +14,9 @@ from csifpga.flow.build import BuiltDesign, open_build
 from csifpga.flow.engines import onnx_outputs, rtl_simulator, simulator, stream_input
 from csifpga.hls.csim import Simulator, compile_all
 from csifpga.latency.summary import Check, Verification
+from csifpga.network.evaluate import evaluate
 from csifpga.network.graph import INPUT
+from csifpga.network.layers import Match, Pack
 from csifpga.network.widths import relative_error
 from csifpga.plan.schedule import Schedule
 from csifpga.rtl import frames
@@ -26,6 +28,8 @@ DEFAULT_SAMPLES = 200
 STALL_PERCENT = 30
 ONNX_TOLERANCE_DB = -20
 """onnxruntime's error power beyond an output's own rounding, relative to that output's variance."""
+ALIKE_CODEWORDS = 0.75
+"""A search has near ties, which floating point may decide the other way."""
 
 
 def typical_inputs(design: BuiltDesign, count: int) -> Array:
@@ -60,14 +64,19 @@ def _compare(engine: str, expected: Mapping[str, Array], found: Mapping[str, Arr
 def _check_onnx(design: BuiltDesign, x: Array, expected: Mapping[str, Array]) -> Check:
     if not (design.folder / build.SAMPLES_FILE).exists():
         return Check("onnx", None, "not checked: the build has no typical inputs")
-    errors = {}
-    for port, floating in zip(design.network.graph.outputs, onnx_outputs(design, x), strict=True):
-        fixed, exact = (
-            design.network.formats.tensors[port.tensor],
-            port.from_stream(expected[port.tensor][: len(x)]),
-        )
+    errors, layers = {}, {layer.name: layer for layer in design.network.graph.layers}
+    for port, output in zip(design.network.graph.outputs, onnx_outputs(design, x), strict=True):
+        last, fixed = layers[port.tensor], design.network.formats.tensors[port.tensor]
+        floating, exact, slack = port.to_stream(output), expected[port.tensor][: len(x)], fixed.step / 2
+        if isinstance(last, Pack):  # bytes have no size to compare, but the values in them have
+            floating, exact = (evaluate(last.undone(), each) for each in (floating, exact))
+            fixed, slack = last.source, last.source.step
         floating = np.clip(floating, -fixed.limit, fixed.limit - fixed.step)
-        nearest = np.clip(floating, exact - fixed.step / 2, exact + fixed.step / 2)
+        if any(isinstance(layer, Match) for layer in layers.values()):
+            alike = np.mean((abs(floating - exact) <= fixed.step).all(axis=1))
+            finding = f"{alike:.0%} of the codewords alike, at least {ALIKE_CODEWORDS:.0%} wanted"
+            return Check("onnx", None if alike >= ALIKE_CODEWORDS else port.tensor, finding)
+        nearest = np.clip(floating, exact - slack, exact + slack)
         errors[port.tensor] = 10 * np.log10(max(relative_error([floating], [nearest]), 1e-30))
     worst = max(errors, key=errors.__getitem__)
     finding = f"error {errors[worst]:.1f} dB, allowed {ONNX_TOLERANCE_DB}"

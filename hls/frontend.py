@@ -1,5 +1,7 @@
 """Reading the saved QKeras model with hls4ml's Keras 3 parser, which lacks handlers for qkeras-v3."""
 
+import contextlib
+import io
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from hls4ml.converters.keras_v3._base import KerasV3LayerHandler
 from hls4ml.converters.keras_v3_to_hls import parse_keras_v3_model
 
 from csifpga.network.fixed import Fixed
+from csifpga.network.layers import Transform
 
 Entry = dict[str, Any]
 """One item of hls4ml's layer list."""
@@ -54,8 +57,20 @@ class _Padding(KerasV3LayerHandler):  # type: ignore[misc]
         }
 
 
+class _Operation(KerasV3LayerHandler):  # type: ignore[misc]
+    handles = ("csifpga.export.keras_operation.KerasOperation",)
+
+    def handle(self, layer: Any, in_tensors: Any, out_tensors: Any) -> tuple[Entry]:
+        operation = layer.operation()
+        entry = self.default_config | {"operation": operation}
+        if isinstance(operation, Transform):
+            entry |= {"weight_data": operation.weights, "bias_data": operation.bias}
+        return (entry,)
+
+
 @float64()
 def parse_qkeras(path: Path) -> dict[str, Entry]:
     """hls4ml's layer list, by name. A quantiser's entry has its `format`."""
-    entries, *_ = parse_keras_v3_model(load_qkeras(path), allow_da_fallback=False)
+    with contextlib.redirect_stdout(io.StringIO()):
+        entries, *_ = parse_keras_v3_model(load_qkeras(path), allow_da_fallback=False)
     return {entry["name"]: entry for entry in entries}

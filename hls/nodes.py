@@ -9,24 +9,26 @@ from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 from csifpga.export.to_qkeras import ACTIVATION, PAD, ROUND
+from csifpga.hls import operations
 from csifpga.hls.frontend import Entry
 from csifpga.network.fixed import Fixed
 from csifpga.network.integer import Network
 from csifpga.network.layers import (
     SLOPE,
     Concat,
-    Conv,
-    Dense,
     Layer,
+    Matrix,
     Pool,
     Reshape,
     Scale,
     Sigmoid,
+    Transform,
     Weighted,
     only_moves_values,
 )
 from csifpga.plan.dataflow import Process, StockLayer, Stream
-from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Reduce, Repack, Slide
+from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Paced, Reduce, Repack, Slide
+from csifpga.plan.operations import table_bits
 
 
 def exact(fixed: Fixed) -> str:
@@ -109,15 +111,20 @@ class NodeMaker:
         if process.stock:
             (node,) = self.stock(layer, inputs)
             return node
+        node = self._kernel(layer, inputs, kernel, output)
+        if process.name == layer.name:
+            return node
+        return Node(_wired(node.entry, process.name, inputs), {"result": exact(self.format(output.tensor))})
+
+    def _kernel(self, layer: Layer, inputs: tuple[str, ...], kernel: Kernel, output: Stream) -> Node:
         match kernel:
             case Slide():
                 constants = _constants(kernel, "groups", "step", "row_beats", "lead", "held_pixels")
-                node = self._tuned("slide", layer, inputs, constants)
-                return Node(
-                    _wired(node.entry, process.name, inputs), {"result": exact(self.format(output.tensor))}
-                )
+                return self._tuned("slide", layer, inputs, constants)
+            case Paced():
+                return self._paced(layer, inputs, kernel)
             case Mac():
-                assert isinstance(layer, Conv | Dense)
+                assert isinstance(layer, Matrix)
                 return self._mac(layer, inputs, kernel)
             case Reduce():
                 assert isinstance(layer, Pool)
@@ -156,7 +163,7 @@ class NodeMaker:
         }
         return Node(_wired(entry, layer.name, inputs), {"result": self._result(layer)})
 
-    def _mac(self, layer: Conv | Dense, inputs: tuple[str, ...], mac: Mac) -> Node:
+    def _mac(self, layer: Matrix, inputs: tuple[str, ...], mac: Mac) -> Node:
         entry, activation = self.parsed[layer.name], self.parsed.get(layer.name + ACTIVATION)
         weight, accumulator = self.network.formats.weights[layer.name], self.network.accumulator(layer)
         weights, biases = mac.arrange(
@@ -174,9 +181,21 @@ class NodeMaker:
         }
         tables = {
             "weight": (weights, weight.bits),
-            "bias": (biases, Fixed.holding(abs(biases).max(), 0).bits),
+            "bias": (biases, table_bits(biases)),
         }
         return self._tuned("mac", layer, inputs, constants, tables=tables)
+
+    def _paced(self, layer: Layer, inputs: tuple[str, ...], kernel: Paced) -> Node:
+        operation, source = self.parsed[layer.name]["operation"], self.shapes[layer.inputs[0]]
+        constants = {"iterations": kernel.iterations, "parallel": kernel.parallel}
+        if isinstance(operation, Transform):
+            return self._tuned("recall", layer, inputs, constants | {"height": source[0], "width": source[1]})
+        tables = {
+            name: (codes.ravel(), table_bits(codes)) for name, codes in operations.tables(operation).items()
+        }
+        constants |= {f"{name}_size": len(codes) for name, (codes, _) in tables.items()}
+        constants |= operations.constants(operation, source) | {"macs": layer.macs}
+        return self._tuned(type(layer).__name__.lower(), layer, inputs, constants, tables=tables)
 
     def _lookup(self, layer: Layer, inputs: tuple[str, ...], iterations: int) -> Node:
         tables = {"table": (self.network.table(layer), self.format(layer.name).bits)}

@@ -1,16 +1,21 @@
-"""The state of an unfinished training, in one safetensors file."""
+"""The state of an unfinished training, in one safetensors file, and the folder that it ends as."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from csifpga.card import Settings
+from csifpga.card import Card, Settings
+from csifpga.channel.metrics import score
+from csifpga.channel.paths import PathTable
 from csifpga.errors import InputError
-from csifpga.files import parse_record, replacing
+from csifpga.feedback import CARD_FILE, NETWORKS, TEST_ROWS_FILE, Codec
+from csifpga.files import parse_record, replacing, write_record
 from csifpga.network.integer import Formats
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -23,6 +28,8 @@ class Progress(msgspec.Struct):
     float_validation_nmse_db: float = 0
     formats: dict[str, Formats] = {}
     """By design, once quantisation-aware training has begun."""
+    trials: dict[str, float] = {}
+    """The validation NMSE in dB of each shape of codebook that has been tried."""
     version: int = 1
 
 
@@ -51,3 +58,21 @@ class Checkpoint:
             key.removeprefix("optimiser/"): value for key, value in tensors.items() if key not in model
         }
         return cls(progress, model, optimiser)
+
+
+def seed_epoch(settings: Settings, stage: int, number: int) -> None:
+    """Each epoch has a seed of its own, so that a resumed training draws the same numbers."""
+    torch.manual_seed(int(np.random.SeedSequence([settings.seed, stage, number]).generate_state(1)[0]))
+
+
+def finish(
+    folder: Path, codec: Codec, validation: PathTable, test: PathTable, float_db: float | None, seconds: float
+) -> None:
+    settings = codec.settings
+    for design in NETWORKS:
+        getattr(codec, design).save(folder / f"{design}.npz")
+    test.save(folder / TEST_ROWS_FILE, settings.link.paths)
+    fixed = score(settings.link, validation, codec.round_trip, settings.conditions)
+    card = Card(settings, round(seconds), float_db, fixed.nmse_db)
+    write_record(folder / CARD_FILE, card)  # last: it marks the training as finished
+    (folder / CHECKPOINT_FILE).unlink()

@@ -1,5 +1,7 @@
 """The training rows and the loss on them."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -44,11 +46,19 @@ class Objective:
     def __len__(self) -> int:
         return len(self.images)
 
+    def _estimated(self, x: Tensor) -> Tensor:
+        """The images of the noisy channel estimates, once their level has been normalised."""
+        noise, link = self.settings.conditions.noise_power, self.settings.link
+        if not noise:
+            return x
+        spread = math.sqrt(noise / (2 * link.antennas * link.subcarriers))
+        return (x + spread * torch.randn_like(x)) / math.sqrt(1 + noise)
+
     def __call__(self, model: Autoencoder, rows: Tensor, progress: float) -> tuple[Tensor, Tensor]:
         """The loss and the NMSE of a batch, at `progress` (0..1) through training."""
         turn = torch.exp(2j * torch.pi * torch.rand(len(rows)) * self.settings.recipe.random_phase)
         x = torch.view_as_real(self.images[rows] * turn[:, None, None]).permute(0, 3, 1, 2)
-        outputs = model.decode(self.round_codeword(model.encoder(x)))
+        outputs = model.decode(self.round_codeword(model.encoder(self._estimated(x))))
         if not self.settings.recovers_paths:
             outside_window = 1 - x.square().sum() / len(rows)
             nmse = (2 * outputs[0] - 1 - x).square().sum() / len(rows) + outside_window

@@ -25,15 +25,15 @@ def error_power(link: Link, true: Paths, estimate: Paths) -> Tensor:
     gain, direction, delay = (
         torch.cat(pair, dim=1) for pair in zip(true._replace(gain=-true.gain), estimate, strict=True)
     )
-    overlap = _dirichlet(direction / 2, link.antennas) * _dirichlet(
-        delay / link.subcarriers, link.subcarriers
+    across_array, across_band = (
+        dirichlet(turns[:, :, None] - turns[:, None, :], count)
+        for turns, count in zip((direction / 2, delay / link.subcarriers), link.shape, strict=True)
     )
-    return (overlap @ gain * gain).sum(dim=(1, 2))
+    return ((across_array * across_band) @ gain * gain).sum(dim=(1, 2))
 
 
-def _dirichlet(turns: Tensor, count: int) -> Tensor:
-    """The mean over `count` centred steps n of exp(2 pi j n (a - b)), for each pair a, b of `turns`."""
-    difference = turns[:, :, None] - turns[:, None, :]
-    whole = difference.detach().round()
-    part = difference - whole  # within half a turn, where the denominator has no zero
+def dirichlet(turns: Tensor, count: int) -> Tensor:
+    """The mean of exp(2 pi j n turns) over `count` centred steps n."""
+    whole = turns.detach().round()
+    part = turns - whole  # within half a turn, where the denominator has no zero
     return (1 - 2 * (whole * (count - 1) % 2)) * torch.sinc(count * part) / torch.sinc(part)

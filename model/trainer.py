@@ -4,20 +4,18 @@ import math
 import time
 from pathlib import Path
 
-import numpy as np
 import safetensors.torch
 import torch
 from tqdm import tqdm
 
-from csifpga.card import Card
 from csifpga.channel.metrics import score
 from csifpga.channel.paths import PathTable
 from csifpga.errors import BuildError
-from csifpga.feedback import CARD_FILE, DESIGNS, TEST_ROWS_FILE, WEIGHTS_FILE, Codec
-from csifpga.files import replacing, write_arrays, write_record
+from csifpga.feedback import NETWORKS, WEIGHTS_FILE, Codec
+from csifpga.files import replacing
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.model.calibrate import calibrate, export_graphs
-from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress
+from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress, finish, seed_epoch
 from csifpga.model.objective import Objective
 from csifpga.model.optimiser import Optimiser
 from csifpga.network.integer import quantise
@@ -34,10 +32,12 @@ class Trainer:
         self.started = time.perf_counter() - self.progress.seconds
         self.settings = settings = self.progress.settings
         self.folder = folder
-        training, self.validation, self.test = table.split()
+        training, self.validation, self.test = table.split(settings.conditions.hold_out_x_m)
+        training = settings.conditions.delayed(training)
         self.objective = Objective(settings, training)
         spread = slice(None, None, math.ceil(len(training) / CALIBRATION_ROWS))
-        self.calibration = settings.encoder_input(settings.link.channels(training[spread]))
+        estimates = settings.conditions.estimated(settings.link.channels(training[spread]), seed=0)
+        self.calibration = settings.encoder_input(estimates)
 
         torch.manual_seed(settings.seed)
         self.model = Autoencoder(settings)
@@ -76,11 +76,9 @@ class Trainer:
         self._finish()
 
     def epoch(self, number: int, epochs: int) -> float:
-        """Run one of a stage's `epochs`, and return its mean NMSE. Each epoch has a seed of its own."""
+        """Run one of a stage's `epochs`, and return its mean NMSE."""
         recipe, rounded = self.settings.recipe, bool(self.progress.formats)
-        torch.manual_seed(
-            int(np.random.SeedSequence([self.settings.seed, rounded, number]).generate_state(1)[0])
-        )
+        seed_epoch(self.settings, rounded, number)
         batches = torch.randperm(len(self.objective)).tensor_split(
             max(1, len(self.objective) // recipe.batch)
         )
@@ -100,7 +98,8 @@ class Trainer:
         return total / len(batches)
 
     def validate(self) -> float:
-        return score(self.settings.link, self.validation, self.model.eval().round_trip).nmse_db
+        round_trip = self.model.eval().round_trip
+        return score(self.settings.link, self.validation, round_trip, self.settings.conditions).nmse_db
 
     def _start_rounding(self) -> None:
         self.model.fold_norms()
@@ -112,15 +111,8 @@ class Trainer:
         self.model.encoder.round_to(None)
         self.model.decoder.round_to(None)
         graphs = export_graphs(self.model, self.calibration[:64])
-        networks = [quantise(graphs[design][0], self.progress.formats[design]) for design in DESIGNS]
-        for design, network in zip(DESIGNS, networks, strict=True):
-            network.save(self.folder / f"{design}.npz")
-        paths = {key: array[:, : self.settings.link.paths] for key, array in vars(self.test).items()}
-        write_arrays(self.folder / TEST_ROWS_FILE, paths)
+        networks = [quantise(graphs[design][0], self.progress.formats[design]) for design in NETWORKS]
         with replacing(self.folder / WEIGHTS_FILE) as scratch:
             scratch.write_bytes(safetensors.torch.save(self.model.state_dict()))
-        fixed = score(self.settings.link, self.validation, Codec(self.settings, *networks).round_trip)
-        seconds = time.perf_counter() - self.started
-        card = Card(self.settings, round(seconds), self.progress.float_validation_nmse_db, fixed.nmse_db)
-        write_record(self.folder / CARD_FILE, card)  # last: it marks the training as finished
-        (self.folder / CHECKPOINT_FILE).unlink()
+        codec, float_db = Codec(self.settings, *networks), self.progress.float_validation_nmse_db
+        finish(self.folder, codec, self.validation, self.test, float_db, time.perf_counter() - self.started)

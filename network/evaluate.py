@@ -4,13 +4,13 @@ Everything is float64. On values of a fixed-point grid that is exact integer ari
 because `Network` refuses any sum wider than a float64's mantissa.
 """
 
-from typing import assert_never
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from csifpga.files import Array
+from csifpga.network.backend import NUMPY
 from csifpga.network.layers import Add, Concat, Conv, Dense, Layer, Pool, Rectifier, Reshape, Scale, Sigmoid
+from csifpga.network.operations import operate
 
 
 def evaluate(layer: Layer, *inputs: Array) -> Array:
@@ -39,7 +39,7 @@ def evaluate(layer: Layer, *inputs: Array) -> Array:
         case Reshape():
             return x.reshape(len(x), *layer.shape)
         case _:
-            assert_never(layer)
+            return np.asarray(operate(NUMPY, layer, *inputs))
 
 
 def _rectify(x: Array, slope: float) -> Array:

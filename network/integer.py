@@ -11,7 +11,8 @@ from csifpga.files import Array, digest, parse_record, read_arrays, write_arrays
 from csifpga.network.evaluate import evaluate
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
-from csifpga.network.layers import SLOPE, Layer, Pool, Rectifier, Sigmoid, Weighted, only_moves_values
+from csifpga.network.layers import SLOPE, Coded, Layer, Pool, Rectifier, Sigmoid, Weighted, only_moves_values
+from csifpga.network.storage import array_fetcher, fraction_bits, take_apart
 
 MAX_BITS = 16
 """The widest weight or rounded tensor: a product then fits one DSP48E2."""
@@ -57,7 +58,7 @@ class Network(msgspec.Struct, frozen=True, eq=False):
             growth = math.prod(layer.window).bit_length()
             fraction = max(source.fraction, self.formats.tensors[layer.name].fraction) + growth + 2
             return Fixed(source.integer + growth + fraction, fraction)
-        spread = abs(layer.weights).reshape(-1, layer.shape[-1]).sum(axis=0)
+        spread = abs(layer.weights).reshape(-1, layer.weights.shape[-1]).sum(axis=0)
         peak = (spread * source.limit + abs(layer.bias)).max()
         return Fixed.holding(peak, source.fraction + self.formats.weights[layer.name].fraction)
 
@@ -69,43 +70,13 @@ class Network(msgspec.Struct, frozen=True, eq=False):
         write_arrays(path, self._stored())
 
     def _stored(self) -> dict[str, Array]:
-        """A JSON header, and each array as integers with a power-of-two scale."""
-        arrays: dict[str, Array] = {}
-
-        def stash(array: Array) -> tuple[str, int | None]:
-            key = f"array_{len(arrays)}"
-            fraction = _fraction_bits(array) if array.dtype.kind == "f" else None
-            codes = np.ldexp(array, fraction or 0).astype(np.int64)
-            arrays[key] = codes.astype(np.min_scalar_type(-1 - abs(codes).max()))
-            return key, fraction
-
-        header = msgspec.json.encode(self, enc_hook=stash)
+        header, arrays = take_apart(self)
         return {"header": np.frombuffer(header, np.uint8), **arrays}
 
     @classmethod
     def load(cls, path: Path) -> "Network":
         header = read_arrays(path, "header")["header"].tobytes()
-        arrays = read_arrays(path)
-
-        def fetch(_: type, entry: tuple[str, int | None]) -> Array:
-            key, fraction = entry
-            if key not in arrays:
-                raise ValueError(f"{key} is missing")
-            return (
-                arrays[key].astype(np.int64)
-                if fraction is None
-                else np.ldexp(arrays[key], -fraction, dtype=float)
-            )
-
-        return parse_record(header, cls, path, dec_hook=fetch)
-
-
-def _fraction_bits(values: Array) -> int:
-    """The fewest fraction bits that make every value whole."""
-    fraction = 0
-    while (np.ldexp(values, fraction) % 1).any():
-        fraction += 1
-    return fraction
+        return parse_record(header, cls, path, dec_hook=array_fetcher(read_arrays(path)))
 
 
 def quantise(graph: Graph, formats: Formats) -> Network:
@@ -125,6 +96,8 @@ def quantise(graph: Graph, formats: Formats) -> Network:
             step = weight.step * sources[0].step
             bias = np.rint(layer.bias / step) * step
             layer = msgspec.structs.replace(layer, weights=weight.round(layer.weights), bias=bias)
+        if isinstance(layer, Coded) and (layer.source, layer.result) != (sources[0], tensors[layer.name]):
+            raise InputError(f"layer {layer.name} works only from {layer.source} to {layer.result}")
         if isinstance(layer, Sigmoid) and sources[0].bits > MAX_BITS:
             raise InputError(
                 f"layer {layer.name}: a sigmoid takes at most {MAX_BITS} bits, got {sources[0].bits}"
@@ -134,7 +107,7 @@ def quantise(graph: Graph, formats: Formats) -> Network:
     network = Network(msgspec.structs.replace(graph, layers=tuple(layers)), Formats(tensors, weights))
     for layer in layers:
         if isinstance(layer, Weighted):
-            bits = network.accumulator(layer).bits + _fraction_bits(np.array(layer.slope))
+            bits = network.accumulator(layer).bits + fraction_bits(np.array(layer.slope))
             if bits > MAX_EXACT_BITS:
                 raise InputError(
                     f"layer {layer.name} needs sums of {bits} bits; the limit is {MAX_EXACT_BITS}"

@@ -12,7 +12,7 @@ from csifpga.files import Array
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
 from csifpga.network.integer import MAX_BITS, Formats
-from csifpga.network.layers import Sigmoid, Weighted, only_moves_values
+from csifpga.network.layers import Coded, Sigmoid, Weighted, only_moves_values
 
 Distortion = Callable[[list[Array], list[Array]], float]
 """A power ratio: how far the second outputs lie from the first, exact ones."""
@@ -48,6 +48,8 @@ def choose_formats(
     Tensors in `pinned` keep their format and do not count.
     """
     pinned = dict(pinned or {})
+    for coded in (layer for layer in graph.layers if isinstance(layer, Coded)):
+        pinned |= {coded.inputs[0]: coded.source, coded.name: coded.result}
     peaks = dict(zip(graph.shapes(), by_chunks(partial(_peaks, graph), samples).max(axis=0), strict=True))
     samples = samples[:PROBE_ROWS]
     exact = graph.results(graph.trace(samples, {}))

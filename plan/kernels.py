@@ -5,6 +5,7 @@ channels-last order, cut into words of a fixed number of values, its lanes.
 """
 
 import math
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -192,6 +193,7 @@ class Mac(_Kernel, frozen=True):
     A vector comes in `in_words` words of `in_lanes` values a pixel, and leaves in `out_words` of `out_lanes`.
     With `accumulate`, all work on an input word is done as it arrives, and the outputs come at the end.
     Without, one pass over the input gives each set of `outputs`, so results leave as the work goes.
+    With several `matrices`, each serves an equal run of the vectors.
     """
 
     vectors: int
@@ -203,6 +205,7 @@ class Mac(_Kernel, frozen=True):
     inputs: int = 1
     outputs: int = 1
     accumulate: bool = False
+    matrices: int = 1
 
     @property
     def chunks(self) -> int:
@@ -237,7 +240,7 @@ class Mac(_Kernel, frozen=True):
 
     def _stages(self) -> int:
         operands = select_stages(self.chunks) + self.keeps_inputs
-        weights = table_stages(self.in_steps * self.out_steps) - 1
+        weights = table_stages(self.matrices * self.in_steps * self.out_steps) - 1
         return max(operands, weights) + self.pipelining.product + self.pipelining.sum(self.inputs) + 1
 
     def events(self) -> Events:
@@ -251,7 +254,15 @@ class Mac(_Kernel, frozen=True):
         return [(starts + reads).ravel()], [(starts + writes).ravel()]
 
     def arrange(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
-        """Weights as steps x outputs x inputs, and biases as out_steps x outputs, in the order of use."""
+        """Weights as steps x outputs x inputs, and biases as out_steps x outputs, in the order of use.
+
+        Several matrices come side by side, and leave one after another.
+        """
+        each = map(self._arrange, np.hsplit(matrix, self.matrices), np.split(bias, self.matrices))
+        weights, biases = map(np.concatenate, zip(*each, strict=True))
+        return weights, biases
+
+    def _arrange(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
         spare_inputs = self.chunks * self.inputs - self.in_lanes
         spare_outputs = self.folds * self.outputs - self.out_lanes
         words = matrix.reshape(self.in_words, self.in_lanes, self.out_words, self.out_lanes)
@@ -262,4 +273,31 @@ class Mac(_Kernel, frozen=True):
         return tiles.reshape(-1, self.outputs, self.inputs), bias.reshape(self.out_steps, self.outputs)
 
 
-Kernel = Elementwise | Append | Repack | Slide | Reduce | Mac
+class Pulse(NamedTuple):
+    """Evenly spaced iterations."""
+
+    first: int
+    number: int
+    spacing: int = 1
+
+
+class Paced(_Kernel, frozen=True):
+    """An operation's own loop, which touches each stream at a steady pace."""
+
+    iterations: int
+    reads: tuple[Pulse, ...]
+    writes: Pulse
+    products: int = 0
+    parallel: int = 1
+    """The rows, pixels or paths that an iteration takes, where the streams' lanes leave that open."""
+
+    @property
+    def multipliers(self) -> int:
+        return self.products
+
+    def events(self) -> Events:
+        *reads, writes = (first + spacing * np.arange(n) for first, n, spacing in (*self.reads, self.writes))
+        return reads, [writes]
+
+
+Kernel = Elementwise | Append | Repack | Slide | Reduce | Mac | Paced

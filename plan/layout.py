@@ -3,9 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from csifpga.errors import InputError
 from csifpga.network.graph import INPUT
 from csifpga.network.integer import Network
-from csifpga.network.layers import Conv, Dense, Pool, Reshape
+from csifpga.network.layers import (
+    Amplify,
+    Conv,
+    Dense,
+    Layer,
+    Level,
+    Match,
+    Operation,
+    Peak,
+    Pool,
+    Reshape,
+    Shortlist,
+    Synthesise,
+    Transform,
+)
+from csifpga.network.search import TAPS
 
 PORT_BITS = 512
 INNER_BITS = 1024
@@ -17,11 +33,17 @@ def divisors(number: int) -> list[int]:
     return sorted({*small, *(number // each for each in small)})
 
 
+def paths_key(layer: Layer) -> str:
+    """Beside the tensors' lanes stand the paths that each `Match` takes at once."""
+    return f"{layer.name}__paths"
+
+
 class Layouts:
     """The lanes that a network's tensors can have.
 
     An image's word is some whole pixels of a row, set by one number for the design and thinned by strides.
     Vectors that meet in element-wise layers form a group, which has any lanes that divide them all.
+    The images of a link, which no conv reads, form groups too.
     """
 
     def __init__(self, network: Network):
@@ -32,16 +54,16 @@ class Layouts:
             name: (PORT_BITS if name in ports else INNER_BITS) // fixed.bits
             for name, fixed in network.formats.tensors.items()
         }
-        self.groups = self._vector_groups()
-        self.group_lanes = [
-            [
-                lanes
-                for lanes in divisors(math.gcd(*(self.shapes[name][0] for name in group)))
-                if all(lanes <= self.most_lanes[name] for name in group)
-            ]
-            for group in self.groups
-        ]
+        self.groups = self._groups()
+        self.group_lanes = [self._options(group) for group in self.groups]
+        self.grouped = set().union(*self.groups)
+        for layer in self.graph.layers:
+            if isinstance(layer, Match):
+                self.groups.append({paths_key(layer)})
+                self.group_lanes.append(divisors(layer.paths))
         self.images = list(self._image_layouts())
+        if not (self.images and all(self.group_lanes)):
+            raise InputError("the operations of a link or a codebook cannot be joined to layers in this way")
 
     def lanes(self, image_layout: int, group_choices: Sequence[int]) -> dict[str, int]:
         """Each tensor's lanes, for indices into `images` and into each of `group_lanes`."""
@@ -50,14 +72,34 @@ class Layouts:
             name: lanes[index] for group, lanes, index in chosen for name in group
         }
 
-    def _vector_groups(self) -> list[set[str]]:
+    def _groups(self) -> list[set[str]]:
         groups = [{INPUT}] if len(self.shapes[INPUT]) == 1 else []
         for layer in self.graph.layers:
-            if len(layer.shape) == 1:
-                tied = () if isinstance(layer, Dense | Reshape) else layer.inputs
-                merged = {layer.name}.union(*(group for group in groups if not group.isdisjoint(tied)))
-                groups = [*(group for group in groups if group.isdisjoint(tied)), merged]
+            if isinstance(layer, Amplify):
+                tied = layer.inputs[:1]
+            elif isinstance(layer, Synthesise) or (isinstance(layer, Transform) and layer.axis == 1):
+                tied = ()
+            elif len(layer.shape) == 1:
+                tied = () if isinstance(layer, Dense | Reshape | Operation) else layer.inputs
+            else:
+                continue
+            merged = {layer.name, *tied}.union(*(group for group in groups if not group.isdisjoint(tied)))
+            groups = [*(group for group in groups if group.isdisjoint(tied)), merged]
         return groups
+
+    def _options(self, group: set[str]) -> list[int]:
+        shapes = [self.shapes[name] for name in group]
+        if len(shapes[0]) == 3:
+            options = {pixels * shapes[0][2] for pixels in divisors(shapes[0][1])}
+        else:
+            options = set(divisors(math.gcd(*(shape[0] for shape in shapes))))
+        for layer in self.graph.layers:
+            if isinstance(layer, Match) and layer.inputs[1] in group:
+                options &= {1}
+            if layer.name in group and isinstance(layer, Level | Peak | Shortlist | Match):
+                whole = isinstance(layer, Level) or (isinstance(layer, Match) and layer.grades is not None)
+                options &= {layer.size if whole else 1}
+        return sorted(lanes for lanes in options if all(lanes <= self.most_lanes[name] for name in group))
 
     def _image_layouts(self) -> Iterator[dict[str, int]]:
         widths = [shape[1] for shape in self.shapes.values() if len(shape) == 3]
@@ -72,15 +114,17 @@ class Layouts:
 
     def _pixels(self, wanted: int) -> dict[str, int] | None:
         """Pixels a word for each image, or None if some layer's width or inputs do not allow `wanted`."""
-        pixels = {INPUT: math.gcd(wanted, self.shapes[INPUT][1])} if len(self.shapes[INPUT]) == 3 else {}
+        pixels = {} if INPUT in self.grouped else {INPUT: math.gcd(wanted, self.shapes[INPUT][1])}
         for layer in self.graph.layers:
-            if len(layer.shape) == 1:
+            if isinstance(layer, Match) and TAPS % pixels.get(layer.inputs[0], 2 * TAPS):
+                return None
+            if layer.name in self.grouped:
                 continue
-            if isinstance(layer, Reshape):
+            if isinstance(layer, Reshape | Transform):
                 count = math.gcd(wanted, layer.shape[1])
             else:
-                count = pixels[layer.inputs[0]]
-                if any(pixels[name] != count for name in layer.inputs):
+                count = pixels.get(layer.inputs[0], 0)
+                if any(pixels.get(name) != count for name in layer.inputs):
                     return None
             if isinstance(layer, Conv | Pool):
                 count //= math.gcd(count, layer.stride[1])

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from csifpga.network.integer import Network
-from csifpga.network.layers import Conv, Dense, Sigmoid, Weighted
+from csifpga.network.layers import CodedLayer, Conv, Dense, Sigmoid, Weighted
 from csifpga.plan.dataflow import Dataflow, StockPlan
-from csifpga.plan.kernels import Mac, Slide
+from csifpga.plan.kernels import Mac, Paced, Slide
+from csifpga.plan.operations import table_bits, tables
 from csifpga.plan.target import Target
 
 MAX_STREAM_BITS = 4096
@@ -31,6 +32,10 @@ def _tables(network: Network) -> Iterator[Demand]:
         if isinstance(layer, Sigmoid):
             source, result = (network.formats.tensors[name] for name in (*layer.inputs, layer.name))
             yield Demand(layer.name, memory_bits=result.bits << source.bits)
+        if isinstance(layer, CodedLayer):
+            yield Demand(
+                layer.name, memory_bits=sum(each.size * table_bits(each) for each in tables(layer).values())
+            )
         if isinstance(layer, Weighted):
             yield Demand(
                 layer.name, memory_bits=layer.weights.size * network.formats.weights[layer.name].bits
@@ -47,7 +52,7 @@ def tuned_demands(network: Network, flow: Dataflow) -> list[Demand]:
             registers = kernel.window_height * kernel.held_pixels * kernel.channels
             lines = (kernel.window_height - 1) * kernel.row_beats * source.width
             demands.append(Demand(process.name, unrolled=registers, memory_bits=lines))
-        if isinstance(kernel, Mac):
+        if isinstance(kernel, Mac | Paced):
             demands.append(Demand(process.name, unrolled=kernel.multipliers))
     return demands
 

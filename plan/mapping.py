@@ -4,21 +4,50 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
-from typing import assert_never
+from typing import TypeGuard
 
 import msgspec
 
 from csifpga.network.graph import INPUT
 from csifpga.network.integer import Network
-from csifpga.network.layers import Add, Concat, Conv, Dense, Layer, Pool, Rectifier, Reshape, Scale, Sigmoid
+from csifpga.network.layers import (
+    Add,
+    CodedLayer,
+    Concat,
+    Conv,
+    Dense,
+    Expand,
+    Layer,
+    Matrix,
+    Pack,
+    Pool,
+    Rectifier,
+    Reshape,
+    Scale,
+    Shortlist,
+    Sigmoid,
+    Synthesise,
+    Transform,
+)
 from csifpga.plan.dataflow import Dataflow, Process, Stream
-from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Reduce, Repack, Slide
-from csifpga.plan.layout import divisors
+from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Paced, Pulse, Reduce, Repack, Slide
+from csifpga.plan.layout import divisors, paths_key
 from csifpga.plan.limits import MAX_STREAM_BITS
+from csifpga.plan.operations import LIST_LANES, paced
 from csifpga.plan.pipelines import Pipelining, table_stages
 
 MAX_FORK = 7
 """The most copies that hls4ml's `clone_stream` makes."""
+RECALL_STAGES = 2
+
+
+def has_window(layer: Layer) -> TypeGuard[Conv | Transform]:
+    """Whether a process before the layer's multipliers gathers the pixels that each result needs."""
+    return isinstance(layer, Conv) or (isinstance(layer, Transform) and layer.axis == 0)
+
+
+def _taps(layer: Conv | Pool | Transform) -> int:
+    return len(layer.weights) // 2 if isinstance(layer, Transform) else math.prod(layer.window)
 
 
 class Mapper:
@@ -43,9 +72,9 @@ class Mapper:
     def _words(self, tensor: str) -> int:
         return math.prod(self.shapes[tensor]) // self.lanes[tensor]
 
-    def window_words(self, layer: Conv | Pool) -> list[int]:
+    def window_words(self, layer: Conv | Pool | Transform) -> list[int]:
         """The numbers of words that a window can be sent in, fewest first."""
-        source, taps = layer.inputs[0], math.prod(layer.window)
+        source, taps = layer.inputs[0], _taps(layer)
         bits = self._pixels(layer.name) * taps * self.shapes[source][2] * self.formats[source].bits
         return [count for count in divisors(taps) if bits <= count * MAX_STREAM_BITS or count == taps]
 
@@ -69,19 +98,51 @@ class Mapper:
             tail=tail,
         )
 
-    def serial_mac(self, layer: Conv | Dense, window_words: int | None = None) -> Mac:
+    def serial_mac(self, layer: Matrix, window_words: int | None = None) -> Mac:
         """The layer's multiply-accumulate kernel, with one multiplier a pixel."""
         source, words, tail = layer.inputs[0], self._words(layer.name), self.pipelining.rounding(layer.slope)
-        if isinstance(layer, Dense):
+        if not has_window(layer):
+            rows, lanes = math.prod(layer.shape[:-2]), self.lanes[layer.name]
             return Mac(
-                1, 1, self._words(source), self.lanes[source], words, self.lanes[layer.name], tail=tail
+                rows, 1, self._words(source) // rows, self.lanes[source], words // rows, lanes, tail=tail
             )
         in_words, filters = window_words or self.window_words(layer)[0], layer.shape[2]
-        in_lanes = layer.weights.size // filters // in_words
-        return Mac(words, self._pixels(layer.name), in_words, in_lanes, 1, filters, tail=tail)
+        in_lanes = layer.weights.size // layer.weights.shape[-1] // in_words
+        matrices = layer.weights.shape[-1] // filters
+        return Mac(
+            words, self._pixels(layer.name), in_words, in_lanes, 1, filters, matrices=matrices, tail=tail
+        )
+
+    def _relane(self, tensor: str, before: int, after: int) -> list[Kernel]:
+        return [] if before == after else [Repack(math.prod(self.shapes[tensor]), before, after)]
+
+    def _recall(self, layer: Transform, mac: Mac) -> list[Kernel]:
+        source, lanes = layer.inputs[0], self.lanes[layer.name]
+        loading, sending = math.prod(self.shapes[source]) // lanes, mac.vectors * mac.in_words
+        reads, writes, rows = (Pulse(0, loading),), Pulse(loading, sending), _taps(layer) // mac.in_words
+        recall = Paced(loading + sending, reads, writes, parallel=rows, tail=RECALL_STAGES)
+        return [*self._relane(source, self.lanes[source], lanes), recall]
+
+    def _own_lanes(self, layer: CodedLayer) -> tuple[int, int]:
+        """Of the words that an operation's loop reads first, and writes."""
+        source = layer.inputs[0]
+        whole = isinstance(layer, Pack | Synthesise | Expand)
+        reading = self.shapes[source][0] if whole else self.lanes[source]
+        if isinstance(layer, Shortlist):
+            return reading, math.gcd(layer.size, LIST_LANES)
+        return reading, layer.size if isinstance(layer, Pack | Expand) else self.lanes[layer.name]
+
+    def _operation(self, layer: CodedLayer) -> list[Kernel]:
+        source, (reading, writing) = layer.inputs[0], self._own_lanes(layer)
+        values, paths = math.prod(self.shapes[source]), self.lanes.get(paths_key(layer), 1)
+        return [
+            *self._relane(source, self.lanes[source], reading),
+            paced(layer, values, reading, writing, paths, self.pipelining),
+            *self._relane(layer.name, writing, self.lanes[layer.name]),
+        ]
 
     def _kernels(self, layer: Layer, mac: Mac | None) -> tuple[list[Kernel], bool]:
-        """The layer's one or two kernels, and whether a stock kernel does the same."""
+        """The layer's kernels, each feeding the next, and whether a stock kernel does the same."""
         words, lanes = self._words(layer.name), self.lanes[layer.name]
         match layer:
             case Conv() | Dense():
@@ -89,6 +150,9 @@ class Mapper:
                 if isinstance(layer, Conv) and (layer.window != (1, 1) or layer.stride != (1, 1)):
                     return [self._slide(layer, mac.in_words), mac], False
                 return [mac], mac.pixels == mac.in_steps == mac.out_steps == 1 and layer.slope == 1
+            case Transform():
+                assert mac is not None
+                return [*(self._recall(layer, mac) if has_window(layer) else ()), mac], False
             case Pool():
                 slide = self._slide(layer, self.window_words(layer)[0])
                 tail = self.pipelining.pool(layer, slide.words)
@@ -114,10 +178,21 @@ class Mapper:
                 in_lanes = self.lanes[layer.inputs[0]]
                 return [Repack(layer.size, in_lanes, lanes)], lanes % in_lanes == 0
             case _:
-                assert_never(layer)
+                return self._operation(layer), False
+
+    def _inner_stream(self, layer: Layer, kernel: Kernel, source: Stream) -> tuple[str, Stream]:
+        """What a kernel that is not its layer's last gives, and a word for that."""
+        if isinstance(kernel, Repack):
+            return "lanes", Stream(source.tensor, kernel.out_lanes, source.bits)
+        if isinstance(layer, CodedLayer):
+            return "whole", Stream(layer.name, self._own_lanes(layer)[1], layer.result.bits)
+        assert isinstance(kernel, Slide | Paced) and isinstance(layer, Conv | Pool | Transform)
+        taps = _taps(layer) // kernel.words if isinstance(kernel, Slide) else kernel.parallel
+        lanes = self._pixels(layer.name) * taps * self.shapes[source.tensor][2]
+        return "window", Stream(source.tensor, lanes, source.bits)
 
     def dataflow(self, macs: Mapping[str, Mac]) -> Dataflow:
-        """The whole design, given each conv's and dense layer's kernel. FIFOs have no depth yet."""
+        """The whole design, given each matrix layer's kernel. FIFOs have no depth yet."""
         readers = Counter(name for layer in self.graph.layers for name in layer.inputs)
         readers.update(port.tensor for port in self.graph.outputs)
         streams: dict[str, Stream] = {}
@@ -140,12 +215,10 @@ class Mapper:
         for layer in self.graph.layers:
             inputs = tuple(unread[name].pop(0) for name in layer.inputs)
             (*before, kernel), stock = self.kernels(layer.name, macs.get(layer.name))
-            for slide in before:
-                assert isinstance(slide, Slide)
-                name, source = f"{layer.name}__window", streams[inputs[0]]
-                values = slide.out_pixels * slide.window_height * slide.window_width * slide.channels
-                streams[name] = Stream(source.tensor, values // slide.words, source.bits)
-                processes.append(Process(name, layer.name, slide, inputs, (name,), stock=False))
+            for feeder in before:
+                role, stream = self._inner_stream(layer, feeder, streams[inputs[0]])
+                streams[name := f"{layer.name}__{role}"] = stream
+                processes.append(Process(name, layer.name, feeder, inputs, (name,), stock=False))
                 inputs = (name,)
             processes.append(Process(layer.name, layer.name, kernel, inputs, (layer.name,), stock))
             offer(layer.name)

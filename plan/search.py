@@ -15,12 +15,12 @@ import msgspec
 
 from csifpga.errors import InputError
 from csifpga.network.integer import Network
-from csifpga.network.layers import Conv, Dense, Scale
+from csifpga.network.layers import Amplify, Dense, Matrix
 from csifpga.plan.dataflow import Dataflow
 from csifpga.plan.kernels import Mac
 from csifpga.plan.layout import PORT_BITS, Layouts
 from csifpga.plan.limits import MAX_UNROLL
-from csifpga.plan.mapping import Mapper
+from csifpga.plan.mapping import Mapper, has_window
 from csifpga.plan.pipelines import Pipelining
 from csifpga.plan.schedule import Schedule
 
@@ -31,6 +31,7 @@ INTERVAL_SLACK = 1.25
 LATE_INTERVAL_COST = 1.25
 """An interval beyond INTERVAL_SLACK times the limit must buy this factor in latency."""
 START_LANES = 16
+LINK_START_LANES = (2, 8, 16, 32)
 WIRING_BITS = 1000
 """Stream bits a multiplier that cost as much as the whole latency: a wider word must earn its wires."""
 MIN_ACCUMULATE_STEPS = 4
@@ -76,7 +77,7 @@ class _Search:
         self.network, self.budget = network, budget
         self.layouts = Layouts(network)
         self.free_interval = INTERVAL_SLACK * limit_cycles(network, budget)
-        self.layers = [layer for layer in network.graph.layers if isinstance(layer, Conv | Dense)]
+        self.layers = [layer for layer in network.graph.layers if isinstance(layer, Matrix)]
         self.dense = [index for index, layer in enumerate(self.layers) if isinstance(layer, Dense)]
         self.random = random.Random(0)
         self.mapper = cache(self._mapper)
@@ -88,10 +89,9 @@ class _Search:
             self.network, self.layouts.lanes(image_layout, group_lanes), Pipelining.for_budget(self.budget)
         )
         serial = [mapper.serial_mac(layer) for layer in self.layers]
-        scales = sum(
-            mapper.lanes[layer.name] for layer in self.network.graph.layers if isinstance(layer, Scale)
-        )
-        return mapper, serial, scales + sum(mac.multipliers for mac in serial)
+        others = (layer.name for layer in self.network.graph.layers if not isinstance(layer, Matrix))
+        kernels = [*serial, *(kernel for name in others for kernel in mapper.kernels(name, None)[0])]
+        return mapper, serial, sum(kernel.multipliers for kernel in kernels)
 
     def dataflow(self, mapper: Mapper, macs: tuple[Mac, ...]) -> Dataflow:
         return mapper.dataflow({layer.name: mac for layer, mac in zip(self.layers, macs, strict=True)})
@@ -130,19 +130,22 @@ class _Search:
         depth: dict[str, int] = {}
         for layer in self.network.graph.layers:
             depth[layer.name] = isinstance(layer, Dense) + max(depth.get(name, 0) for name in layer.inputs)
-        streamed = sum(layer.macs for layer in self.layers if isinstance(layer, Conv))
-        serial = tuple(
-            (layer.macs if isinstance(layer, Dense) else streamed) ** -0.5 for layer in self.layers
-        )
+        streamed = sum(layer.macs for layer in self.layers if has_window(layer))
+        serial = tuple((streamed if has_window(layer) else layer.macs) ** -0.5 for layer in self.layers)
+        links = {layer.name for layer in self.network.graph.layers if isinstance(layer, Amplify)}
         return [
             _Candidate(
                 image_layout,
-                tuple(sum(lanes <= most for lanes in options) - 1 for options in self.layouts.group_lanes),
+                tuple(
+                    sum(lanes <= (most_of_a_link if group & links else most) for lanes in options[1:])
+                    for group, options in zip(self.layouts.groups, self.layouts.group_lanes, strict=True)
+                ),
                 tuple(isinstance(layer, Dense) and depth[layer.name] % 2 == parity for layer in self.layers),
                 urgency,
             )
             for image_layout in range(len(self.layouts.images))
             for most in (1, START_LANES)
+            for most_of_a_link in (LINK_START_LANES if links else (1,))
             for parity in (0, 1)
             for urgency in ((1.0,) * len(self.layers), serial)
         ]
@@ -201,7 +204,7 @@ class _Search:
         """Give back the multipliers, and the windows' width, that buy neither latency nor interval."""
         most = self.dataflow(mapper, macs).busiest_iterations
         for index, layer in enumerate(self.layers):
-            for words in mapper.window_words(layer) if isinstance(layer, Conv) else [None]:
+            for words in mapper.window_words(layer) if has_window(layer) else [None]:
                 rungs = _ladder(mapper.serial_mac(layer, words), macs[index].accumulate)
                 for multipliers, iterations, mac in reversed(rungs):
                     if multipliers <= macs[index].multipliers and iterations <= most:

@@ -13,7 +13,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from csifpga.errors import InputError
 from csifpga.network.graph import Graph
-from csifpga.network.layers import Conv, Dense, Layer, Pool, Reshape, Scale, Shape
+from csifpga.network.layers import Conv, Dense, Layer, Operation, Pool, Reshape, Scale, Shape
 from csifpga.plan.dataflow import StockLayer, StockPlan
 from csifpga.plan.layout import divisors
 from csifpga.plan.limits import MAX_UNROLL
@@ -52,6 +52,8 @@ def _worthwhile(settings: Iterator[StockLayer], budget: int) -> list[StockLayer]
 
 def best_stock_plan(graph: Graph, budget: int) -> StockPlan | None:
     """Each layer's strategy and reuse factor for the least latency, or None if the budget allows none."""
+    if any(isinstance(layer, Operation) for layer in graph.layers):
+        return None
     shapes, layers = graph.shapes(), graph.layers
     options = [_worthwhile(_settings(layer, shapes[layer.inputs[0]], budget), budget) for layer in layers]
     if sum(each[0].multipliers for each in options) > budget:
@@ -101,6 +103,8 @@ def best_stock_plan(graph: Graph, budget: int) -> StockPlan | None:
 def require_stock_support(graph: Graph) -> None:
     """Refuse the layers that hls4ml's streaming kernels compute wrongly or not at all."""
     for layer in graph.layers:
+        if isinstance(layer, Operation):
+            raise InputError(f"layer {layer.name}: stock hls4ml has no {type(layer).__name__.lower()} layer")
         if isinstance(layer, Pool) and layer.stride != layer.window:
             raise InputError(f"layer {layer.name}: stock hls4ml pools only with a stride equal to the window")
         if isinstance(layer, Conv) and layer.window[0] == 1 < layer.window[1] and layer.stride[0] > 1:

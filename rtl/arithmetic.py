@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import C, Cat, Mux, Value, signed
+from amaranth import C, Cat, Mux, Signal, Value, signed
 
 from csifpga.network.fixed import Fixed
 from csifpga.rtl.pipeline import Pipeline
@@ -15,6 +15,24 @@ def multiply(pipe: Pipeline, pairs: Sequence[tuple[Value, Value]]) -> list[Value
     return pipe.rest(products, "product")
 
 
+def dot_products(pipe: Pipeline, groups: Sequence[Sequence[tuple[Value, Value]]]) -> list[Value]:
+    """Each group's sum of products."""
+    products = iter(multiply(pipe, [pair for group in groups for pair in group]))
+    return pipe.add([[next(products) for _ in group] for group in groups])
+
+
+def accumulate(pipe: Pipeline, parts: Sequence[Value], first: Value, bits: int) -> list[Value]:
+    """Running sums over the iterations, which start again where `first`, a function of the position, holds."""
+    totals = [Signal(signed(bits), name=f"total{n}", reset_less=True) for n in range(len(parts))]
+    first = pipe.flag(first, "first")
+    with pipe.m.If(pipe.strobe(1, "valid").at(pipe.stage)):
+        pipe.m.d.sync += [
+            total.eq(Mux(first, 0, total) + part) for total, part in zip(totals, parts, strict=True)
+        ]
+    pipe.stage += 1
+    return totals
+
+
 def shifted_copies(value: Value, factor: int) -> list[Value]:
     """Terms that add up to `value` x `factor`, a constant that is not negative."""
     terms = [value.shift_left(bit) for bit in range(factor.bit_length()) if factor >> bit & 1]
@@ -23,10 +41,10 @@ def shifted_copies(value: Value, factor: int) -> list[Value]:
 
 def widened(code: Value, source: Fixed, result: Fixed) -> Value:
     """The bits of a code in a format that holds all of `source`."""
-    return _extended(code.shift_left(result.fraction - source.fraction), result.bits)[: result.bits]
+    return extended(code.shift_left(result.fraction - source.fraction), result.bits)[: result.bits]
 
 
-def _extended(value: Value, bits: int) -> Value:
+def extended(value: Value, bits: int) -> Value:
     return Cat(value, value[-1].replicate(max(0, bits - len(value)))).as_signed()
 
 
@@ -34,12 +52,12 @@ def _split(value: Value, shift: int, bits: int) -> tuple[Value, Value]:
     """`value` / 2^`shift` rounded down, and whether to nearest with ties to even is one more."""
     if shift <= 0:
         return value.shift_left(min(-shift, bits)), C(0)
-    value = _extended(value, shift + 1)
+    value = extended(value, shift + 1)
     return value[shift:].as_signed(), value[shift - 1] & (value[: shift - 1].any() | value[shift])
 
 
 def _saturated(value: Value, bits: int) -> Value:
-    value = _extended(value, bits)
+    value = extended(value, bits)
     top, sign = value[bits - 1 :], value[-1]
     return Mux(top.all() | ~top.any(), value[:bits], Cat((~sign).replicate(bits - 1), sign))
 

@@ -5,7 +5,7 @@ from amaranth import C, Cat, Mux, Signal, Value, signed
 
 from csifpga.files import Array
 from csifpga.network.integer import Network
-from csifpga.network.layers import Conv, Dense, Scale, Weighted
+from csifpga.network.layers import Matrix, Scale, Weighted
 from csifpga.plan.kernels import Mac
 from csifpga.plan.pipelines import table_stages
 from csifpga.rtl.arithmetic import multiply, round_to
@@ -20,21 +20,24 @@ def _weight_codes(network: Network, layer: Weighted) -> tuple[Array, Array]:
     )
 
 
-def _constants(pipe: Pipeline, values: Array, advance: Delayed, stage: int, name: str) -> list[Value]:
+def _constants(
+    pipe: Pipeline, values: Array, advance: Delayed, stage: int, name: str, runs: tuple[int, int] = (1, 1)
+) -> list[Value]:
     bits = int(max(values.max(), ~values.min())).bit_length() + 1
-    return table(pipe.m, values, bits, advance, stage, name)
+    return table(pipe.m, values, bits, advance, stage, name, runs)
 
 
-def mac(pipe: Pipeline, network: Network, layer: Conv | Dense, kernel: Mac, word: Value) -> Value:
+def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Value) -> Value:
     """`Mac` describes the order of the work."""
     at, each = MacPosition(pipe.m, kernel, pipe.issued), pipe.strobe(1, "valid")
     finishing = pipe.strobe(at.last_in, "finishing")
     accumulator, result = network.accumulator(layer), network.formats.tensors[layer.name]
     weights, biases = kernel.arrange(*_weight_codes(network, layer))
+    runs = kernel.matrices, kernel.vectors // kernel.matrices
 
     bits = network.formats.tensors[layer.inputs[0]].bits
     (operands,) = pipe.wait([_operands(pipe, kernel, at, each, word, bits)], 1 + table_stages(len(weights)))
-    x, w = codes(operands, bits), _constants(pipe, weights, each, pipe.stage, "weights")
+    x, w = codes(operands, bits), _constants(pipe, weights, each, pipe.stage, "weights", runs)
     products = multiply(
         pipe,
         [
@@ -48,15 +51,15 @@ def mac(pipe: Pipeline, network: Network, layer: Conv | Dense, kernel: Mac, word
     m, stage = pipe.m, pipe.stage
     sums = [Signal(signed(accumulator.bits), name=f"total{n}", reset_less=True) for n in range(len(totals))]
     if kernel.in_steps == 1:
-        before = _constants(pipe, biases, each, stage, "biases") * kernel.pixels
+        before = _constants(pipe, biases, each, stage, "biases", runs) * kernel.pixels
     elif kernel.accumulate:
         stored = ring(m, kernel.out_steps, Cat(sums), each.at(stage + 1), each.at(stage - 2), "sums")
-        bias = _constants(pipe, biases, each, stage - 1, "biases") * kernel.pixels
+        bias = _constants(pipe, biases, each, stage - 1, "biases", runs) * kernel.pixels
         first = Delayed(m, at.first_in, "first_in").at(stage - 1)
         pairs = zip(bias, codes(stored, accumulator.bits), strict=True)
         before = [register(m, Mux(first, *pair), f"before{n}") for n, pair in enumerate(pairs)]
     else:
-        bias = _constants(pipe, biases, finishing, stage, "biases") * kernel.pixels
+        bias = _constants(pipe, biases, finishing, stage, "biases", runs) * kernel.pixels
         first = pipe.flag(at.first_in, "first_in")
         before = [Mux(first, *pair) for pair in zip(bias, sums, strict=True)]
     with m.If(each.at(stage)):

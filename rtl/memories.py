@@ -1,6 +1,6 @@
 """The memories of a datapath: tables of constants, and rings that are written and read in order."""
 
-from amaranth import C, Module, Value, signed
+from amaranth import C, Module, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
 from csifpga.files import Array
@@ -18,14 +18,43 @@ def lookup(m: Module, rows: list[int], bits: int, addresses: list[Value], name: 
     return [register(m, port.data, f"{name}_out{n}") for n, port in enumerate(ports)]
 
 
-def table(m: Module, values: Array, bits: int, advance: Delayed, stage: int, name: str) -> list[Value]:
-    """The rows of `values` in turn, in `stage`. Each iteration that `advance` marks is the last of a row."""
-    values = values.reshape(len(values), -1)
+def rows_of(values: Array, bits: int) -> list[int]:
+    return [int.from_bytes(row, "little") for row in pack(values.reshape(len(values), -1), bits)]
+
+
+def table(
+    m: Module,
+    values: Array,
+    bits: int,
+    advance: Delayed,
+    stage: int,
+    name: str,
+    runs: tuple[int, int] = (1, 1),
+) -> list[Value]:
+    """The rows of `values` in turn, in `stage`. Each iteration that `advance` marks is the last of a row.
+
+    With `runs` = (count, repeats) the rows form `count` equal runs, and each run comes `repeats` times.
+    """
     if len(values) == 1:
-        return [C(int(value), signed(bits)) for value in values[0]]
-    rows, width = [int.from_bytes(row, "little") for row in pack(values, bits)], values.shape[1] * bits
-    start = stage - table_stages(len(rows))
-    address = Counter(m, len(rows), advance.at(start), f"{name}_address").value
+        return rom(m, values, bits, C(0), name)
+    step, (count, repeats) = advance.at(stage - table_stages(len(values))), runs
+    if 1 in runs:
+        return rom(m, values, bits, Counter(m, len(values), step, f"{name}_address").value, name)
+    length, address = len(values) // count, Signal(range(len(values)), name=f"{name}_address")
+    row = Counter(m, length, step, f"{name}_in_run")
+    repeat = Counter(m, repeats, row.wraps, f"{name}_repeat")
+    run = Counter(m, count, repeat.wraps, f"{name}_run")
+    with m.If(step):
+        onward = address + Mux(row.last & ~repeat.last, 1 - length, 1)
+        m.d.sync += address.eq(Mux(row.last & repeat.last & run.last, 0, onward))
+    return rom(m, values, bits, address, name)
+
+
+def rom(m: Module, values: Array, bits: int, address: Value, name: str) -> list[Value]:
+    """The codes in the row of `values` at `address`, `table_stages` cycles later."""
+    if len(values) == 1:
+        return [C(int(value), signed(bits)) for value in values.ravel()]
+    rows, width = rows_of(values, bits), values[0].size * bits
     if len(rows) <= BANK_ROWS:
         return codes(lookup(m, rows, width, [address], name)[0], bits)
     low = BANK_ROWS.bit_length() - 1

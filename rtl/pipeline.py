@@ -57,6 +57,10 @@ class Pipeline:
         """`condition`, a function of the position, in the current stage."""
         return Delayed(self.m, condition, name).at(self.stage)
 
+    def carry(self, value: Value, name: str) -> Delayed:
+        """`value`, of the current stage, for later ones."""
+        return Delayed(self.m, value, name, self.stage)
+
     def step(self, values: Sequence[Value], name: str, bits: int | None = None) -> list[Value]:
         self.stage += 1
         return [register(self.m, value, f"{name}{self.stage}_{n}", bits) for n, value in enumerate(values)]

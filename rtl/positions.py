@@ -8,7 +8,7 @@ from typing import assert_never
 
 from amaranth import C, Module, Signal, Value
 
-from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Reduce, Repack, Slide
+from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Paced, Reduce, Repack, Slide
 from csifpga.rtl.counters import Counter, Pulses
 
 
@@ -87,6 +87,22 @@ class MacPosition(Position):
         self.reads, self.writes = [self.first_out & self.chunk.first], self.last_in & loops["fold"].last
 
 
+class PacedPosition(Position):
+    def __init__(self, m: Module, kernel: Paced, step: Value):
+        *self.reads, self.writes = (
+            Pulses(
+                m,
+                step,
+                f"port{port}",
+                period=kernel.iterations,
+                first=first,
+                rows=(1, 0),
+                columns=(n, spacing),
+            ).now
+            for port, (first, n, spacing) in enumerate((*kernel.reads, kernel.writes))
+        )
+
+
 def position(m: Module, kernel: Kernel, step: Value) -> Position:
     match kernel:
         case Elementwise():
@@ -101,5 +117,7 @@ def position(m: Module, kernel: Kernel, step: Value) -> Position:
             return SlidePosition(m, kernel, step)
         case Mac():
             return MacPosition(m, kernel, step)
+        case Paced():
+            return PacedPosition(m, kernel, step)
         case _:
             assert_never(kernel)

@@ -31,6 +31,16 @@ template <class value_t> value_t value_of(const ap_int<value_t::width> &code) {
     return value;
 }
 
+template <class value_t> int int_of(const value_t &value) {
+    #pragma HLS INLINE
+    return code_of(value).to_int();
+}
+
+template <class value_t, class code_t> void set_code(value_t &value, const code_t &code) {
+    #pragma HLS INLINE
+    value = value_of<value_t>(code);
+}
+
 // code / 2^SHIFT as a BITS-bit code: to nearest with ties to even, then saturated. |code| < 2^53.
 template <int BITS, int SHIFT> ap_int<BITS> round_code(long long code) {
     #pragma HLS INLINE

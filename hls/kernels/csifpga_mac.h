@@ -13,11 +13,12 @@ namespace csifpga {
 //   accumulate:  each input step visits all sums as soon as it arrives; the results leave at the end.
 //   otherwise:   each pass visits all input steps, which the first pass keeps; results leave as they are done.
 // Weights and biases are integer codes in the order of use, with zeros where a chunk or fold is not full.
+// With several `matrices`, each serves an equal run of the vectors.
 // The activation's slope is negative_gain / positive_gain, and `shift` takes the result to the output's scale.
 template <class in_T, class out_T, class CONFIG>
 void mac(hls::stream<in_T> &in, hls::stream<out_T> &out,
-         typename CONFIG::weight_t weights[CONFIG::in_steps * CONFIG::out_steps * CONFIG::outputs * CONFIG::inputs],
-         typename CONFIG::bias_t biases[CONFIG::out_steps * CONFIG::outputs]) {
+         typename CONFIG::weight_t weights[CONFIG::matrices * CONFIG::in_steps * CONFIG::out_steps * CONFIG::outputs * CONFIG::inputs],
+         typename CONFIG::bias_t biases[CONFIG::matrices * CONFIG::out_steps * CONFIG::outputs]) {
     typedef ap_int<in_T::value_type::width> input_t;
     typedef typename out_T::value_type result_t;
     typedef ap_int<CONFIG::sum_bits> sum_t;
@@ -26,6 +27,7 @@ void mac(hls::stream<in_T> &in, hls::stream<out_T> &out,
     const int PIXELS = CONFIG::pixels, INPUTS = CONFIG::inputs, OUTPUTS = CONFIG::outputs;
     const int TILE = OUTPUTS * INPUTS;
     const int SUMS = CONFIG::accumulate ? CONFIG::out_steps : 1;
+    const int STEPS = CONFIG::in_steps * CONFIG::out_steps, RUN = CONFIG::vectors / CONFIG::matrices;
     const bool KEEP = CONFIG::keeps_inputs;
 
     #pragma HLS ARRAY_RESHAPE variable=weights type=cyclic factor=TILE dim=1
@@ -39,7 +41,7 @@ void mac(hls::stream<in_T> &in, hls::stream<out_T> &out,
     ap_int<result_t::width> results[CONFIG::folds][PIXELS * OUTPUTS];
     #pragma HLS ARRAY_PARTITION variable=results type=complete dim=0
 
-    int step = 0, in_step = 0, out_step = 0, chunk = 0, fold = 0;
+    int step = 0, in_step = 0, out_step = 0, chunk = 0, fold = 0, vector = 0, matrix = 0;
 
 Mac:
     for (int iteration = 0; iteration < CONFIG::iterations; iteration++) {
@@ -69,9 +71,10 @@ Mac:
             for (int o = 0; o < OUTPUTS; o++) {
                 native_t products = 0;
                 for (int i = 0; i < INPUTS; i++)
-                    products += native_t(x[p * INPUTS + i].to_int()) * weights[step * TILE + o * INPUTS + i].to_int();
+                    products += native_t(x[p * INPUTS + i].to_int()) * weights[(matrix * STEPS + step) * TILE + o * INPUTS + i].to_int();
                 const int slot = CONFIG::accumulate ? out_step : 0;
-                const sum_t before = in_step == 0 ? sum_t(biases[out_step * OUTPUTS + o]) : sums[slot][p * OUTPUTS + o];
+                const int bias = (matrix * CONFIG::out_steps + out_step) * OUTPUTS + o;
+                const sum_t before = in_step == 0 ? sum_t(biases[bias]) : sums[slot][p * OUTPUTS + o];
                 const sum_t sum = before.to_int64() + products;
                 sums[slot][p * OUTPUTS + o] = sum;
                 if (last_in) {
@@ -89,6 +92,10 @@ Mac:
             out.write(done);
         }
 
+        if (CONFIG::matrices > 1 && last_in && last_out) {
+            matrix += vector == RUN - 1;
+            vector = vector == RUN - 1 ? 0 : vector + 1;
+        }
         step = last_in && last_out ? 0 : step + 1;
         if (!CONFIG::accumulate || last_out) {
             in_step = last_in ? 0 : in_step + 1;

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from csifpga.card import Recipe as Recipe
+    from csifpga.channel.conditions import Conditions as Conditions
     from csifpga.channel.link import Link as Link
     from csifpga.errors import BuildError as BuildError
     from csifpga.errors import InputError as InputError
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "BuildError": "errors",
+    "Conditions": "channel.conditions",
     "InputError": "errors",
     "Link": "channel.link",
     "Payload": "feedback",

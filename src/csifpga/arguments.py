@@ -3,7 +3,9 @@
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 
-MODEL = "a bundled model (hs-pinnnet, the default; csinet; crnet) or a folder written by train"
+MODEL = (
+    "a bundled model (hs-pinnnet, the default; hs-pinnnet-plus; csinet; crnet) or a folder written by train"
+)
 TABLE_FORMATS = ("table", "json", "csv", "md", "tex")
 
 
@@ -29,6 +31,29 @@ def _source_options(command: ArgumentParser) -> None:
     command.add_argument("--calibration", type=Path, metavar="X.npy", help="typical inputs of an ONNX file")
 
 
+def _design_option(command: ArgumentParser, default: str = "encoder, decoder, ue and bs") -> None:
+    command.add_argument(
+        "--designs", nargs="+", metavar="NAME", help=f"default for a feedback model: {default}"
+    )
+
+
+def _condition_options(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--snr-db", type=float, help="of each element of the channel estimate (default: no noise)"
+    )
+    command.add_argument(
+        "--timing-offset-ns", type=float, metavar="T", help="each user's is uniform in -T..T (default 0)"
+    )
+    command.add_argument(
+        "--hold-out-x",
+        dest="hold_out_x_m",
+        type=float,
+        nargs=2,
+        metavar=("FROM", "TO"),
+        help="the test users are those with FROM <= x < TO, in metres",
+    )
+
+
 def parser() -> ArgumentParser:
     root = ArgumentParser(prog="csifpga", description="CSI-feedback networks from PyTorch to FPGA firmware.")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -37,11 +62,16 @@ def parser() -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, argument_default=SUPPRESS)
 
     train = add("train", "train a feedback model; the same command resumes after an interruption")
-    train.add_argument("--net", help="hs-pinnnet (the default), csinet or crnet")
+    train.add_argument("--net", help="hs-pinnnet (the default), hs-pinnnet-plus, csinet or crnet")
     train.add_argument("--out", type=Path, required=True, metavar="DIR")
     train.add_argument("--data", type=Path, metavar="PATH", help="a path table (default: the reference site)")
     train.add_argument("--codeword", type=int, metavar="M", help="values fed back (default 8)")
-    train.add_argument("--bits", type=int, metavar="B", help="bits a value (default 7)")
+    train.add_argument(
+        "--bits",
+        type=int,
+        metavar="B",
+        help="bits a value (default 7); hs-pinnnet-plus shares M x B out itself",
+    )
     train.add_argument("--antennas", type=int, help="default 32")
     train.add_argument("--subcarriers", type=int, help="default 64")
     train.add_argument("--bandwidth-mhz", type=float, help="default 50")
@@ -49,12 +79,15 @@ def parser() -> ArgumentParser:
     train.add_argument("--taps", type=int, help="width of the delay window (default: from the data)")
     train.add_argument("--epochs", type=int, help="default: the network's own")
     train.add_argument("--seed", type=int, help="default 0")
+    _condition_options(train)
 
     evaluate = add("eval", "report a model's accuracy and cost")
     evaluate.add_argument("model", nargs="?", help=MODEL)
     evaluate.add_argument(
         "--data", type=Path, metavar="PATH", help="a path table (default: the model's test rows)"
     )
+    _condition_options(evaluate)
+    evaluate.add_argument("--nomp", action="store_true", help="also tune and score NOMP, on the same bits")
 
     for name, summary, given, result in (
         ("encode", "complex channels to a payload, in the firmware's arithmetic", "H.npy", "F.npz"),
@@ -69,6 +102,7 @@ def parser() -> ArgumentParser:
     _source_options(synth)
     synth.add_argument("--out", type=Path, required=True, metavar="DIR")
     _target_options(synth)
+    _design_option(synth)
     synth.add_argument("--no-yosys", dest="yosys", action="store_false", help="do not count resources")
     synth.add_argument(
         "--no-vendor", dest="vendor", action="store_false", help="do not run Vitis HLS or Vivado"
@@ -107,6 +141,7 @@ def parser() -> ArgumentParser:
     )
     explore.add_argument("--out", type=Path, metavar="PLOT", help="a .png, .svg or .pdf file")
     _part_options(explore)
+    _design_option(explore, "encoder and decoder")
 
     pnr = add("pnr", "place and route a design's Verilog core on a Lattice ECP5, with open tools")
     _source_options(pnr)

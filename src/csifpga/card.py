@@ -5,21 +5,25 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.link import Link, unit_power
+from csifpga.channel.oversampled import MARGIN, PIXELS, Oversampled
 from csifpga.channel.transform import AngleDelay, Window
 from csifpga.errors import InputError
 from csifpga.files import Array
+from csifpga.network import search
 from csifpga.network.fixed import Fixed
 from csifpga.network.integer import MAX_BITS
 
-Net = Literal["hs-pinnnet", "csinet", "crnet"]
+Net = Literal["hs-pinnnet", "csinet", "crnet", "hs-pinnnet-plus"]
 MAX_CODEWORD = 4096
 CODEWORD_LIMIT = 3.9
 """Codeword values start with unit variance, and their format reaches +-4."""
+MIN_SEARCH_BITS = 8
 
 
 class Recipe(msgspec.Struct, frozen=True):
-    """How a network is trained."""
+    """How a network is trained. A codebook heeds `epochs`, `learning_rate` and `batch`: the users in an epoch."""
 
     epochs: int
     optimiser: Literal["muon", "adam"]
@@ -43,6 +47,9 @@ RECIPES: dict[Net, Recipe] = {
     ),
     "csinet": Recipe(100, "adam", 3e-2, 0.2, 0.1, centred=False, random_phase=True, freeze_norms_at=0.5),
     "crnet": Recipe(61, "adam", 3e-2, 0.2, 0.1, centred=False, random_phase=True, freeze_norms_at=0.9),
+    "hs-pinnnet-plus": Recipe(
+        24, "adam", 0.02, 0, 1, centred=True, random_phase=True, freeze_norms_at=0, batch=32_000
+    ),
 }
 
 
@@ -57,6 +64,7 @@ class Settings(msgspec.Struct, frozen=True):
     seed: int
     recipe: Recipe
     data_identity: str
+    conditions: Conditions = CLEAN
 
     def __post_init__(self) -> None:
         for name, value, least, most in (
@@ -67,9 +75,21 @@ class Settings(msgspec.Struct, frozen=True):
         ):
             if not least <= value <= most:
                 raise InputError(f"{name} must be {least} to {most}, got {value}")
+        if self.searches and self.feedback_bits < MIN_SEARCH_BITS:
+            raise InputError(f"{self.net} needs at least {MIN_SEARCH_BITS} bits, got {self.feedback_bits}")
+        if self.searches and max(self.transform.shape) > search.MOST_PIXELS:
+            most = search.MOST_PIXELS // PIXELS - 2 * MARGIN
+            raise InputError(f"{self.net} takes at most {most} antennas and {most} delay taps")
+
+    @property
+    def searches(self) -> bool:
+        """Whether the model is a codebook of paths, which shares the feedback bits out itself."""
+        return self.net == "hs-pinnnet-plus"
 
     @property
     def transform(self) -> AngleDelay:
+        if self.searches:
+            return Oversampled(self.link, self.window, centred=True)
         return AngleDelay(self.link, self.window, self.recipe.centred)
 
     @property
@@ -83,7 +103,7 @@ class Settings(msgspec.Struct, frozen=True):
     @property
     def recovers_paths(self) -> bool:
         """Whether the decoder gives path parameters. If not, it gives the image, scaled into 0..1."""
-        return self.net == "hs-pinnnet"
+        return self.net in ("hs-pinnnet", "hs-pinnnet-plus")
 
     @property
     def decoder_outputs(self) -> tuple[str, ...]:
@@ -94,6 +114,16 @@ class Settings(msgspec.Struct, frozen=True):
         """(a, b): the decoder's `delay` output y means a + b y taps, so the window spans -1..1."""
         return self.window.first_tap + self.window.taps / 2, self.window.taps / 2
 
+    def path_scale(self, paths: int) -> tuple[Array, Array]:
+        """(a, b): the decoder's outputs y, side by side, mean a + b y as gains, directions and delays in taps."""
+        (middle, half_width), direction = self.delay_scale, (0.0, 1.0)
+        if self.searches:
+            beams, taps = self.transform.axes()
+            middle, half_width = taps[1], 1 / (PIXELS * 2**search.PHASE_BITS * search.PATHS.step)
+            direction = (2 * beams[1] / self.link.antennas, 2 * half_width / self.link.antennas)
+        offset, scale = np.repeat([(0, 1), (0, 1), direction, (middle, half_width)], paths, axis=0).T
+        return offset, scale
+
     def encoder_input(self, channels: Array) -> Array:
         return self.transform.forward(unit_power(channels))
 
@@ -101,15 +131,17 @@ class Settings(msgspec.Struct, frozen=True):
         """Channels of mean power 1 from the decoder's outputs."""
         if not self.recovers_paths:
             return unit_power(self.transform.inverse(2 * outputs[0] - 1))
-        gain, direction, delay = (np.ascontiguousarray(output, float) for output in outputs)
-        middle, half_width = self.delay_scale
-        return unit_power(self.link.synthesise(gain.view(complex), direction, middle + half_width * delay))
+        values = np.hstack(outputs)
+        paths = values.shape[1] // 4
+        offset, scale = self.path_scale(paths)
+        gain, direction, delay = np.split(offset + scale * values, [2 * paths, 3 * paths], axis=1)
+        return unit_power(self.link.synthesise(gain[:, ::2] + 1j * gain[:, 1::2], direction, delay))
 
 
 class Card(msgspec.Struct, frozen=True):
     settings: Settings
     training_seconds: float
-    float_validation_nmse_db: float
-    """At the end of floating-point training, before any weight was rounded."""
+    float_validation_nmse_db: float | None
+    """At the end of floating-point training, before any weight was rounded. A codebook has none."""
     validation_nmse_db: float
     version: int = 1

@@ -21,6 +21,10 @@ def _target(options: Options) -> "csifpga.Target":
     return csifpga.Target(**_take(options, "part", "clock_mhz", "multipliers", "latency_us", "kernels"))
 
 
+def _conditions(options: Options) -> "csifpga.Conditions":
+    return csifpga.Conditions(**_take(options, "snr_db", "timing_offset_ns", "hold_out_x_m"))
+
+
 def _paths(options: Options) -> tuple[Path, Path]:
     source, out = options.pop("input"), options.pop("out")
     for result in (out, options.get("waveform")):
@@ -33,7 +37,8 @@ def _train(options: Options) -> None:
     link = _take(options, "antennas", "subcarriers", "paths")
     if "bandwidth_mhz" in options:
         link["bandwidth_hz"] = options.pop("bandwidth_mhz") * 1e6
-    model = csifpga.train(**options, link=csifpga.Link(**link), progress=True)
+    conditions = _conditions(options)
+    model = csifpga.train(**options, link=csifpga.Link(**link), conditions=conditions, progress=True)
     nmse_db = model.card.validation_nmse_db
     print(f"{model.folder}: {model.identity}, validation NMSE {nmse_db:.2f} dB in fixed point")
 
@@ -41,8 +46,8 @@ def _train(options: Options) -> None:
 def _eval(options: Options) -> None:
     from csifpga.evaluation import render_evaluation
 
-    form = options.pop("format")
-    print(render_evaluation(csifpga.evaluate(**options), form))
+    form, conditions = options.pop("format"), _conditions(options)
+    print(render_evaluation(csifpga.evaluate(**options, conditions=conditions), form))
 
 
 def _encode(options: Options) -> None:

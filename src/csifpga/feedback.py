@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from csifpga import ends
 from csifpga.arrays import by_chunks, checked_batch, refuse_rows
-from csifpga.card import Card, Settings
+from csifpga.card import RECIPES, Card, Settings
 from csifpga.channel.paths import PathTable, read_path_table
 from csifpga.errors import InputError
 from csifpga.files import Array, check_version, digest, read_arrays, read_record, write_arrays
@@ -15,7 +16,8 @@ from csifpga.network.integer import Network
 
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_MODEL = "hs-pinnnet"
-DESIGNS = ("encoder", "decoder")
+NETWORKS = ("encoder", "decoder")
+DESIGNS = (*NETWORKS, "ue", "bs")
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 TEST_ROWS_FILE = "test_rows.npz"
@@ -48,22 +50,21 @@ class Codec:
     encoder: Network
     decoder: Network
 
+    @cached_property
+    def ue(self) -> Network:
+        return ends.ue(self.settings, self.encoder, self.decoder)
+
+    @cached_property
+    def bs(self) -> Network:
+        return ends.bs(self.settings, self.decoder)
+
     def pack(self, channels: Array) -> Array:
-        """Each codeword's values in order: two's complement, most significant bit first."""
-        codeword = self.encoder.run(self.settings.encoder_input(channels))[0]
-        bits = (
-            self.settings.codeword_format.codes(codeword)[..., None] >> np.arange(self.settings.bits)[::-1]
-            & 1
-        )
-        return np.packbits(bits.reshape(len(channels), -1), axis=1)
+        return self.ue.run(ends.full_scale(channels))[0].astype(np.uint8)
 
     def unpack(self, data: Array) -> Array:
-        bits = np.unpackbits(data, axis=1, count=self.settings.feedback_bits)
-        place = 2.0 ** np.arange(self.settings.bits)[::-1] * self.settings.codeword_format.step
-        place[0] *= -1
-        return self.settings.rebuild(
-            self.decoder.run(bits.reshape(len(data), -1, self.settings.bits) @ place)
-        )
+        """As complex64, which holds the 16-bit results exactly."""
+        channels = self.bs.trace(data)[self.bs.graph.outputs[0].tensor]
+        return channels.astype(np.float32).view(np.complex64)[..., 0]
 
     def round_trip(self, channels: Array) -> Array:
         return self.unpack(self.pack(channels))
@@ -96,18 +97,22 @@ class FeedbackModel(Codec):
         data = checked_batch(payload.data, (-(-self.settings.feedback_bits // 8),), source)
         if data.dtype != np.uint8:
             raise InputError(f"{source}: wanted uint8 bytes, got {data.dtype}")
-        return by_chunks(lambda rows: self.unpack(rows).astype(np.complex64), data)
+        return by_chunks(self.unpack, data)
 
-    def test_rows(self, data: str | Path | None = None) -> PathTable:
-        """The test rows of the model's own data, or all rows of any other path table."""
-        if data is None:
-            return PathTable(**read_arrays(self.folder / TEST_ROWS_FILE, "gain", "direction", "delay_s"))
-        table = read_path_table(Path(data))
-        return table.split()[2] if table.identity() == self.settings.data_identity else table
+    def test_rows(self, data: str | Path | None = None, area: tuple[float, float] | None = None) -> PathTable:
+        """The test rows of the model's own data, or all rows of any other path table that are in `area`."""
+        table = None if data is None else read_path_table(Path(data))
+        if table is not None and table.identity() != self.settings.data_identity:
+            return table[table.within(area)] if area else table
+        if area not in (None, self.settings.conditions.hold_out_x_m):
+            raise InputError(
+                f"{self.folder} was not trained with that area held out; train with the same --hold-out-x"
+            )
+        return PathTable.load(self.folder / TEST_ROWS_FILE)
 
 
 def bundled_models() -> list[str]:
-    return sorted((path.parent.name for path in BUNDLED.glob(f"*/{CARD_FILE}")), reverse=True)
+    return [net for net in RECIPES if (BUNDLED / net / CARD_FILE).exists()]
 
 
 def load_model(model: str | Path = DEFAULT_MODEL) -> FeedbackModel:
@@ -123,5 +128,5 @@ def load_model(model: str | Path = DEFAULT_MODEL) -> FeedbackModel:
         names = ", ".join(bundled_models())
         raise InputError(f"{model} is not a bundled model ({names}) or a folder with a finished training")
     card = read_record(folder / CARD_FILE, Card)
-    encoder, decoder = (Network.load(folder / f"{design}.npz") for design in DESIGNS)
+    encoder, decoder = (Network.load(folder / f"{design}.npz") for design in NETWORKS)
     return FeedbackModel(card.settings, encoder, decoder, folder, card)

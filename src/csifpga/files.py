@@ -4,7 +4,7 @@ import hashlib
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -64,8 +64,8 @@ def read_array(path: Path) -> Array:
     return array
 
 
-def read_arrays(path: Path, *required: str) -> dict[str, Array]:
-    """Read an `.npz` file: the `required` arrays, or every array if none is named."""
+def read_arrays(path: Path, *required: str, optional: Sequence[str] = ()) -> dict[str, Array]:
+    """Read an `.npz` file: the `required` arrays and any `optional` ones, or every array if none is required."""
     with _numpy_errors(path):
         archive = np.load(path, mmap_mode="r")
     if isinstance(archive, np.ndarray):
@@ -74,7 +74,7 @@ def read_arrays(path: Path, *required: str) -> dict[str, Array]:
         if missing := [key for key in required if key not in archive]:
             raise InputError(f"{path} lacks {', '.join(missing)}; it has {', '.join(archive) or 'nothing'}")
         with _numpy_errors(path):
-            return {key: archive[key] for key in required or archive}
+            return {key: archive[key] for key in (*(required or archive), *optional) if key in archive}
 
 
 def write_array(path: Path, array: Array) -> None:

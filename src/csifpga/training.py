@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from csifpga.card import RECIPES, Recipe, Settings
+from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.link import Link
 from csifpga.channel.paths import REFERENCE_SITE, read_path_table
 from csifpga.channel.transform import fit_window
@@ -12,7 +13,7 @@ from csifpga.errors import InputError
 from csifpga.feedback import (
     CARD_FILE,
     DEFAULT_MODEL,
-    DESIGNS,
+    NETWORKS,
     TEST_ROWS_FILE,
     WEIGHTS_FILE,
     FeedbackModel,
@@ -32,6 +33,7 @@ def train(
     taps: int | None = None,
     epochs: int | None = None,
     seed: int = 0,
+    conditions: Conditions = CLEAN,
     recipe: Recipe | None = None,
     progress: bool = False,
 ) -> FeedbackModel:
@@ -46,8 +48,8 @@ def train(
     if epochs is not None:
         recipe = msgspec.structs.replace(recipe, epochs=epochs)
     table = read_path_table(Path(data or REFERENCE_SITE))
-    window = fit_window(link, table.split()[0], taps)
-    settings = Settings(net, link, window, codeword, bits, seed, recipe, table.identity())
+    window = fit_window(link, conditions.delayed(table.split(conditions.hold_out_x_m)[0]), taps)
+    settings = Settings(net, link, window, codeword, bits, seed, recipe, table.identity(), conditions)
 
     if (folder / CARD_FILE).exists():
         finished = load_model(folder)
@@ -55,6 +57,7 @@ def train(
         return finished
 
     from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress
+    from csifpga.model.codebook_trainer import CodebookTrainer
     from csifpga.model.trainer import Trainer
 
     with locked(folder):
@@ -63,10 +66,10 @@ def train(
             start = Checkpoint.load(folder / CHECKPOINT_FILE)
             _require_same(folder, start.progress.settings, settings)
         else:
-            for name in (WEIGHTS_FILE, TEST_ROWS_FILE, *(f"{design}.npz" for design in DESIGNS)):
+            for name in (WEIGHTS_FILE, TEST_ROWS_FILE, *(f"{design}.npz" for design in NETWORKS)):
                 if (folder / name).exists():
                     raise InputError(f"{folder / name} exists and would be overwritten; choose another --out")
-        Trainer(start, table, folder).run(progress)
+        (CodebookTrainer if settings.searches else Trainer)(start, table, folder).run(progress)
     return load_model(folder)
 
 

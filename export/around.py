@@ -1,0 +1,115 @@
+"""The ONNX file of a network whose operations stand around a PyTorch model, or alone."""
+
+import io
+import warnings
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper
+from torch import Tensor
+
+from csifpga.export.from_torch import OPSET
+from csifpga.export.onnx_nodes import DOMAIN
+from csifpga.export.operation_nodes import operation_node
+from csifpga.files import Array
+from csifpga.network.backend import Backend
+from csifpga.network.graph import Graph, Port, channels_first
+from csifpga.network.layers import Concat, Operation, Pack, Scale, Shape
+from csifpga.network.operations import operate
+
+IR_VERSION = 10
+
+
+def _constant(array: Array) -> Tensor:
+    return torch.tensor(array, dtype=torch.float32)
+
+
+TORCH = Backend(
+    SimpleNamespace(
+        **vars(torch) | {"moveaxis": torch.movedim, "concatenate": torch.cat, "clip": torch.clamp}
+    ),
+    _constant,
+    lambda table, index: _constant(table)[index.long()],
+    lambda values, index: values.gather(1, index.long()[:, :, None].expand(-1, -1, int(values.shape[2]))),
+)
+
+
+class _InOnnxLayout(torch.nn.Module):
+    def __init__(self, layer: Operation, as_bytes: bool):
+        super().__init__()
+        self.layer, self.as_bytes = layer, as_bytes
+
+    def forward(self, x: Tensor, *others: Tensor) -> Tensor:
+        if isinstance(self.layer, Pack) and not self.as_bytes:
+            x = TORCH.wrap(x + 128, 256) - 128
+        y: Tensor = operate(TORCH, self.layer, x.movedim(1, x.ndim - 1), *others)
+        y = y.movedim(y.ndim - 1, 1)
+        return TORCH.wrap(y, 256) if self.as_bytes else y
+
+
+def _function(module: _InOnnxLayout, shapes: list[Shape], node: onnx.NodeProto) -> onnx.FunctionProto:
+    file, names = io.BytesIO(), [f"x{index}" for index in range(len(shapes))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of the exporter's age, and that tables become constants
+        torch.onnx.export(
+            module,
+            tuple(torch.zeros(1, *channels_first(shape)) for shape in shapes),
+            file,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=OPSET,
+            do_constant_folding=False,
+            input_names=names,
+            output_names=["y"],
+            dynamic_axes={name: {0: "batch"} for name in names},
+        )
+    body, attributes = onnx.load_from_string(file.getvalue()), [each.name for each in node.attribute]
+    return helper.make_function(
+        DOMAIN, node.op_type, names, ["y"], body.graph.node, body.opset_import, attributes
+    )
+
+
+def export_around(graph: Graph, inner: tuple[Graph, onnx.ModelProto] | None = None) -> onnx.ModelProto:
+    """`inner` is a run of the graph's layers, with the file that PyTorch exported for them."""
+    shapes, nodes, functions, constants = graph.shapes(), [], [], []
+    names = {name: f"{name}/result" for name in shapes}
+    names |= {
+        port.tensor: port.name for port in (*(inner[0].outputs if inner else ()), graph.input, *graph.outputs)
+    }
+    inside = [layer.name for layer in inner[0].layers] if inner else []
+    for layer in graph.layers:
+        inputs, output = [names[name] for name in layer.inputs], names[layer.name]
+        if inner and layer.name in inside:
+            if layer.name == inside[0]:
+                constants += inner[1].graph.initializer
+                for node in inner[1].graph.node:
+                    node.input[:] = [
+                        inputs[0] if name == inner[0].input.name else name for name in node.input
+                    ]
+                    nodes.append(node)
+        elif isinstance(layer, Concat):
+            nodes.append(helper.make_node("Concat", inputs, [output], layer.name, axis=1))
+        elif isinstance(layer, Scale):
+            factor, term, product = (f"{layer.name}/{part}" for part in ("factor", "term", "product"))
+            constants += map(
+                onnx.numpy_helper.from_array, np.float32([layer.weights, layer.bias]), (factor, term)
+            )
+            nodes.append(helper.make_node("Mul", [*inputs, factor], [product], layer.name))
+            nodes.append(helper.make_node("Add", [product, term], [output], f"{layer.name}_bias"))
+        else:
+            assert isinstance(layer, Operation)
+            nodes.append(operation_node(layer, inputs, output))
+            module = _InOnnxLayout(
+                layer, any(port.as_bytes and port.tensor == layer.name for port in graph.outputs)
+            )
+            functions.append(_function(module, [shapes[name] for name in layer.inputs], nodes[-1]))
+
+    def declared(port: Port) -> onnx.ValueInfoProto:
+        return helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, ["batch", *port.shape])
+
+    whole = helper.make_graph(
+        nodes, "design", [declared(graph.input)], list(map(declared, graph.outputs)), constants
+    )
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(DOMAIN, 1)]
+    return helper.make_model(whole, opset_imports=opsets, functions=functions, ir_version=IR_VERSION)

@@ -1,0 +1,65 @@
+"""The configuration of each operation's kernel in `kernels/`."""
+
+from typing import assert_never
+
+import numpy as np
+
+from csifpga.files import Array
+from csifpga.network import link, search
+from csifpga.network.layers import (
+    Amplify,
+    CodedLayer,
+    Expand,
+    Level,
+    Match,
+    Pack,
+    Peak,
+    Shape,
+    Shortlist,
+    Synthesise,
+)
+from csifpga.plan import operations
+
+
+def tables(layer: CodedLayer) -> dict[str, Array]:
+    if not isinstance(layer, Pack):
+        return operations.tables(layer)
+    owner, bit = link.wiring(layer.in_widths, layer.out_widths, layer.result.bits)
+    return {"wiring": np.where(bit < 0, -1, owner * layer.source.bits + bit)}
+
+
+def constants(layer: CodedLayer, source: Shape) -> dict[str, int]:
+    match layer:
+        case Level():
+            gauge = link.Gauge(layer.values, layer.source.bits)
+            return {"top": gauge.top, "mantissa_shift": gauge.mantissa_shift}
+        case Amplify():
+            gauge = link.Gauge(layer.size, layer.source.bits)
+            return {"top": gauge.top, "shift": gauge.product_fraction - layer.result.fraction}
+        case Pack() | Peak() | Shortlist():
+            return {}
+        case Synthesise():
+            return {
+                "paths": layer.paths,
+                "height": layer.shape[0],
+                "width": layer.shape[1],
+                "row_shift": layer.turn_bits[0] - link.PHASE_BITS,
+                "column_shift": layer.turn_bits[1] - link.PHASE_BITS,
+                "sine_fraction": link.SINE.fraction,
+                "shift": link.sum_shift(layer),
+            }
+        case Match():
+            return {
+                "paths": layer.paths,
+                "height": source[0],
+                "width": source[1],
+                "members": layer.candidates // layer.groups,
+                "graded": layer.grades is not None,
+                "taps": search.TAPS,
+                "phase_bits": search.PHASE_BITS,
+                "basis_fraction": search.BASIS.fraction,
+            }
+        case Expand():
+            return {"paths": layer.paths, "shift": search.GAIN_SHIFT}
+        case _:
+            assert_never(layer)

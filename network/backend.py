@@ -1,0 +1,44 @@
+"""What an array library must offer to compute an `Operation`: NumPy, PyTorch and Keras share one definition."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csifpga.files import Array
+from csifpga.network.fixed import Fixed
+
+Tensor = Any
+"""Of the backend's library. Indices and codes are whole numbers in floating point too."""
+
+
+class Backend(NamedTuple):
+    xp: Any
+    """Functions with NumPy's names."""
+    constant: Callable[[Array], Tensor]
+    look_up: Callable[[Array, Tensor], Tensor]
+    """(table, index): the table's row for each index."""
+    pick: Callable[[Tensor, Tensor], Tensor]
+    """(N x rows x width values, N x count index): each sample's own rows, N x count x width."""
+
+    def wrap(self, codes: Tensor, modulus: int) -> Tensor:
+        """0..`modulus` - 1. NumPy's own remainder is several times slower."""
+        return codes - modulus * self.xp.floor(codes / modulus)
+
+    def round(self, codes: Tensor, shift: int, bits: int) -> Tensor:
+        """`codes` / 2^`shift` as codes of `bits` bits: ties to even, saturating."""
+        most = 2.0 ** (bits - 1)
+        return self.xp.round(self.xp.clip(codes * 2.0**-shift, -most, most - 1))
+
+    def codes(self, values: Tensor, fixed: Fixed) -> Tensor:
+        return self.round(values, -fixed.fraction, fixed.bits)
+
+
+def _pick(values: Array, index: Array) -> Array:
+    rows = index.astype(np.intp) + values.shape[1] * np.arange(len(values))[:, None]
+    return values.reshape(-1, values.shape[2]).take(rows, axis=0)
+
+
+NUMPY = Backend(
+    np, np.asarray, lambda table, index: table.take(index.astype(np.intp), axis=0).astype(float), _pick
+)
