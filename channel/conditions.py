@@ -16,7 +16,7 @@ MAX_OFFSET_NS = 1e6
 
 class Conditions(msgspec.Struct, frozen=True):
     snr_db: float | None = None
-    """Of each element of the channel estimate that the encoder sees. The error counts against the clean one."""
+    """Of each element of the estimate that the encoder sees. The error is against the clean channel."""
     timing_offset_ns: float = 0.0
     """Each user's paths all come this much early to this much late, uniformly. The offset is fed back too."""
     hold_out_x_m: tuple[float, float] | None = None

@@ -65,7 +65,7 @@ class Link(msgspec.Struct, frozen=True):
         )
 
     def overlap(self, a: Array, b: Array) -> Array:
-        """The inner product of each path of `a` with each of `b`. Both are ... x paths x (direction, delay)."""
+        """The inner products of the paths in `a` and `b`, which are ... x paths x (direction, delay)."""
         apart = a[..., :, None, :] - b[..., None, :, :]
         return np.asarray(
             dirichlet(apart[..., 0] / 2, self.antennas)

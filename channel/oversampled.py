@@ -1,7 +1,7 @@
 """An angle-delay image from which the correlation with any path can be interpolated, as in a non-uniform FFT.
 
-It has two pixels to a beam and to a tap. The channel is first tapered by the inverse of a Kaiser-Bessel window's
-transform, after which four pixels along each axis give a correlation to about -74 dB.
+It has two pixels to a beam and to a tap. The channel is first tapered by the inverse of a Kaiser-Bessel
+window's transform, after which four pixels along each axis give a correlation to about -74 dB.
 """
 
 import numpy as np
@@ -41,7 +41,7 @@ class Oversampled(AngleDelay, frozen=True):
         return np.asarray(taper / np.sqrt(np.mean(taper**2)))
 
     def interpolation(self, phases: int) -> Array:
-        """Axes x phases x pixels: least-squares weights for a place that is 1 + phase / `phases` pixels in."""
+        """Axes x phases x pixels: least-squares weights for a place 1 + phase / `phases` pixels in."""
 
         def weights(size: int) -> Array:
             positions = np.arange(size) - (size - 1) / 2
@@ -49,6 +49,6 @@ class Oversampled(AngleDelay, frozen=True):
                 np.exp(2j * np.pi * np.outer(positions, places) / (PIXELS * size))
                 for places in (np.arange(KERNEL_PIXELS), 1 + np.arange(phases) / phases)
             )
-            return np.linalg.lstsq(self.taper(positions)[:, None] * pixels, wanted)[0].real.T
+            return np.asarray(np.linalg.lstsq(self.taper(positions)[:, None] * pixels, wanted)[0].real.T)
 
         return np.stack([weights(size) for size in self.link.shape])

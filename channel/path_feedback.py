@@ -1,8 +1,8 @@
 """The classical baseline: the paths that NOMP finds, quantised one number at a time.
 
-Direction and delay go first. The gains are then refitted to the rounded places, and sent as magnitude and phase
-in the basis that orthonormalises those paths in turn, where close paths cannot have large, cancelling gains.
-The first magnitude is not sent, because the level is not.
+Direction and delay go first. The gains are then refitted to the rounded places, and sent as magnitude and
+phase in the basis that orthonormalises those paths in turn, where close paths cannot have large, cancelling
+gains. The first magnitude is not sent, because the level is not.
 """
 
 from dataclasses import dataclass

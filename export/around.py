@@ -92,9 +92,8 @@ def export_around(graph: Graph, inner: tuple[Graph, onnx.ModelProto] | None = No
             nodes.append(helper.make_node("Concat", inputs, [output], layer.name, axis=1))
         elif isinstance(layer, Scale):
             factor, term, product = (f"{layer.name}/{part}" for part in ("factor", "term", "product"))
-            constants += map(
-                onnx.numpy_helper.from_array, np.float32([layer.weights, layer.bias]), (factor, term)
-            )
+            for name, values in ((factor, layer.weights), (term, layer.bias)):
+                constants.append(onnx.numpy_helper.from_array(values.astype(np.float32), name))
             nodes.append(helper.make_node("Mul", [*inputs, factor], [product], layer.name))
             nodes.append(helper.make_node("Add", [product, term], [output], f"{layer.name}_bias"))
         else:

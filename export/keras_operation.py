@@ -23,12 +23,12 @@ KERAS = Backend(
 )
 
 
-@keras.saving.register_keras_serializable("csifpga")  # type: ignore[untyped-decorator]
+@keras.saving.register_keras_serializable("csifpga")
 class KerasOperation(keras.layers.Layer):  # type: ignore[misc]
     def __init__(self, header: str, arrays: dict[str, list[int]], shape: list[int], **options: Any):
         """`header` and the shapes of `arrays` are those of `take_apart`."""
         super().__init__(**options)
-        self.settings = {"header": header, "arrays": arrays, "shape": shape}
+        self.settings: dict[str, Any] = {"header": header, "arrays": arrays, "shape": shape}
         for key, size in arrays.items():
             self.add_weight(size, "zeros", "int64", trainable=False, name=key)
 

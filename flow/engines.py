@@ -21,7 +21,7 @@ ENGINES = ("reference", "onnx", "qkeras", "csim", "rtl")
 def simulator(design: BuiltDesign, layer: str | None = None) -> Simulator:
     """For the whole design's project, or for one layer's."""
     project = Path(LAYERS, layer) if layer else Path(WHOLE)
-    return Simulator(design.folder / build.HLS_FOLDER / project, design.cache / project)
+    return Simulator(design.folder / build.HLS_FOLDER / project, design.cache / project, brief=bool(layer))
 
 
 def rtl_simulator(design: BuiltDesign) -> rtl.Simulator:

@@ -11,7 +11,7 @@ from csifpga.arrays import by_chunks, checked_real_batch
 from csifpga.ends import SAMPLE, full_scale
 from csifpga.errors import InputError
 from csifpga.export.names import identifier
-from csifpga.feedback import DESIGNS, NETWORKS, TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
+from csifpga.feedback import ENDS, NETWORKS, TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
 from csifpga.files import Array, digest, read_array, write_array
 from csifpga.flow.build import KEPT_SAMPLES, NETWORK_FILE, ONNX_FILE, SAMPLES_FILE
 from csifpga.network.integer import Network, quantise
@@ -53,9 +53,9 @@ def sources(
                 identity,
                 partial(getattr, trained, name),
                 partial(_export_trained, trained, name),
-                name not in NETWORKS,
+                name in ENDS,
             )
-            for name in DESIGNS
+            for name in (*NETWORKS, *ENDS)
         ]
     if only is None:
         return found
@@ -84,7 +84,7 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
     from csifpga.model.autoencoder import Autoencoder
 
     shipped: Network = getattr(trained, design)
-    samples, core = _samples(trained, design), {"ue": "encoder", "bs": "decoder"}.get(design, design)
+    samples, core = _samples(trained, design), dict(zip(ENDS, NETWORKS, strict=True)).get(design, design)
     if trained.settings.searches:
         model = export_around(shipped.graph)
     else:

@@ -79,13 +79,11 @@ def synth(
         write_record(manifest, Manifest(names, complete=False))
         for name in set(earlier) - set(names):
             log.warning("%s is left from an earlier build, and is no part of this one", folder / name)
-        written = [_write(BuiltDesign(folder / name), *each, target) for name, each in planned.items()]
-
         with ThreadPoolExecutor(max(1, cores() // 2)) as pool:
-            counting = [
-                pool.submit(hardware.resources_stage, each.design, each.core, target, yosys)
-                for each in written
-            ]
+            written, counting = [], []
+            for name, each in planned.items():
+                written.append(last := _write(BuiltDesign(folder / name), *each, target))
+                counting.append(pool.submit(hardware.resources_stage, last.design, last.core, target, yosys))
             stages = [_verify(each) for each in written] + [each.result() for each in counting]
         vendors = [Vendor(each.design, target, *tools) for each in written]
         finished, failures = _run_vendor(vendors, written, jobs)

@@ -15,7 +15,7 @@ from csifpga.hls.project import PROJECT_FILE, Project
 from csifpga.network.layers import Shape
 from csifpga.programs import COMPILER, cores, newest_build, run_program
 
-FLAGS = ("-std=c++17", "-O2", "-w")
+FLAGS = ("-std=c++17", "-w")
 TESTBENCH = Path(__file__).with_name("testbench")
 COMPILE_LIMIT_S = 1800
 RUN_LIMIT_S = 3600
@@ -24,11 +24,13 @@ RUN_LIMIT_S = 3600
 class Simulator:
     """One project's executable. It is kept in `cache` under the hash of all that it is compiled from."""
 
-    def __init__(self, folder: Path, cache: Path):
+    def __init__(self, folder: Path, cache: Path, brief: bool = False):
+        """For `brief` use, g++ optimises less: it takes half the time, and the simulation twice."""
+        self.flags = (*FLAGS, "-Og" if brief else "-O2")
         self.project = read_record(folder / PROJECT_FILE, Project)
         self.firmware = folder.resolve() / "firmware"
         sources = sorted([*self.firmware.rglob("*.h"), *self.firmware.glob("*.cpp"), *TESTBENCH.iterdir()])
-        self.executable = cache.resolve() / f"{self.project.top}-{digest(FLAGS, *sources)[:16]}"
+        self.executable = cache.resolve() / f"{self.project.top}-{digest(self.flags, *sources)[:16]}"
         self.log = cache.resolve() / f"{self.project.top}.log"
 
     def compile(self, precompiled: Path) -> None:
@@ -38,7 +40,7 @@ class Simulator:
             self.compiler(["-include", precompiled, *definitions, TESTBENCH / "driver.cpp", "-o", scratch])
 
     def compiler(self, arguments: Sequence[str | Path]) -> None:
-        command = [COMPILER.locate(), *FLAGS, "-I.", "-Iap_types", *arguments]
+        command = [COMPILER.locate(), *self.flags, "-I.", "-Iap_types", *arguments]
         run_program(command, cwd=self.firmware, log=self.log, limit_s=COMPILE_LIMIT_S)
 
     def run(

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
+from csifpga.feedback import ENDS
 from csifpga.latency.report import DesignReport
 
 
@@ -49,9 +50,14 @@ class Summary(msgspec.Struct, frozen=True):
     version: int = 1
 
     @property
-    def stages(self) -> list[DesignReport]:
-        """Each design once. They run one after another."""
+    def distinct(self) -> list[DesignReport]:
+        """Each design once."""
         return list({design.name: design for design in reversed(self.designs)}.values())[::-1]
+
+    @property
+    def stages(self) -> list[DesignReport]:
+        """The designs that run one after another. `ue` and `bs` hold the others, so count only alone."""
+        return [design for design in self.distinct if design.name not in ENDS] or self.distinct
 
     def only(self, names: Collection[str]) -> "Summary":
         designs = tuple(design for design in self.designs if design.name in names)

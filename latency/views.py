@@ -139,6 +139,7 @@ def _column(summary: Summary) -> Record:
         "stock hls4ml's best case, estimate": _total([each.stock_cycles for each in stages]),
         **{f"{each.name} multipliers": each.multipliers for each in several},
         "memory in the plan, bits": _total([each.memory_bits for each in stages]),
+        **{f"{each.name} us": each.latency_us for each in summary.distinct if each not in stages},
     }
 
 

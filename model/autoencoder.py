@@ -1,7 +1,6 @@
 """An encoder and a decoder together: built from settings, loaded, and exported."""
 
 from pathlib import Path
-from typing import assert_never
 
 import onnx
 import safetensors.torch
@@ -32,7 +31,7 @@ class Autoencoder(nn.Module):
             case "crnet":
                 self.encoder, self.decoder = baselines.crnet(height, width, settings.codeword, gain)
             case _:
-                assert_never(settings.net)
+                raise ValueError(f"{settings.net} is no neural network")
 
     @classmethod
     def load(cls, settings: Settings, weights: Path) -> "Autoencoder":

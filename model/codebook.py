@@ -1,8 +1,8 @@
 """Learning a codebook of paths by Lloyd's method: give each user its best entry, then move the entries.
 
 An entry is a few places, each a (beam, tap). A user's channel is sent as an entry, a small shift of all its
-places, and the channel's coordinates in the space that those paths span. All of it is in closed form, from the
-overlaps of paths, so no channel is ever synthesised.
+places, and the channel's coordinates in the space that those paths span. All of it is in closed form, from
+the overlaps of paths, so no channel is ever synthesised.
 """
 
 import math
@@ -23,7 +23,7 @@ GROUPS = 8
 ENTRIES_A_LIST = 16
 MOST_SHIFT = 0.5
 JITTER = 0.07
-"""In beams and taps: how far a drawn user's paths move together, and again each cluster of them on its own."""
+"""In beams and taps: how far a drawn user's paths move together, and again each cluster of them."""
 GAIN_JITTER = 0.15
 RIDGE = 2e-5
 MOST_BASIS = 0.99 * BASIS.limit
@@ -127,7 +127,7 @@ class Site:
         return users.places[torch.arange(len(path)), path]
 
     def nearest(self, places: Tensor, centres: Tensor) -> Tensor:
-        return torch.cat([self.apart(part, centres).argmin(dim=1) for part in places.split(256)])
+        return torch.cat([self.apart(part, centres).argmin(dim=1) for part in torch.split(places, 256)])
 
     def seeds(self, users: Users, paths: int) -> tuple[Tensor, Tensor]:
         """Each user's places and their power, as an entry. Paths beyond a user's own start beside those."""
@@ -157,7 +157,9 @@ class Site:
         distance = torch.cat(
             [
                 (self.apart(places, entries.centres) / (0.3 + spacing) + weak[..., None]).amin(dim=1)
-                for places, weak in zip(entries.places.split(64), weakness.split(64), strict=True)
+                for places, weak in zip(
+                    torch.split(entries.places, 64), torch.split(weakness, 64), strict=True
+                )
             ]
         )
         ranked = distance.T.topk(min(CANDIDATES, len(distance)), largest=False).indices

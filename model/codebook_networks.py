@@ -47,7 +47,7 @@ def _principal_bases(site: Site, entries: Entries, users: int) -> Tensor:
 def codebook_networks(
     settings: Settings, site: Site, entries: Entries, users: int
 ) -> tuple[Network, Network]:
-    """The encoder and the decoder. `users` are drawn to turn the bases, and half as many to fit the grades."""
+    """The encoder and the decoder. `users` are drawn to turn the bases, and half as many for the grades."""
     transform = settings.transform
     assert isinstance(transform, Oversampled)
     beams, taps = transform.axes()
@@ -62,7 +62,7 @@ def codebook_networks(
     widths = (*index_widths, *(len(each.levels).bit_length() - 1 for each in quantisers))
 
     def steps(places: Array) -> Array:
-        return np.rint(places * STEPS).astype(np.int64)
+        return np.asarray(np.rint(places * STEPS), np.int64)
 
     tables = {"places": steps(entries.places.numpy() - origin), "bases": BASIS.codes(bases.numpy())}
     shifts, lists = steps(entries.shifts.numpy()), site.shortlists(entries).numpy()

@@ -3,6 +3,7 @@
 import math
 import time
 from pathlib import Path
+from typing import Never
 
 from tqdm import tqdm
 
@@ -52,7 +53,7 @@ class CodebookTrainer:
         codec = self._codec(self.entries, 3 * self.users)
         finish(self.folder, codec, self.validation, self.test, None, time.perf_counter() - self.started)
 
-    def choose_shape(self, bar: "tqdm[None]") -> Shape:
+    def choose_shape(self, bar: "tqdm[Never]") -> Shape:
         """From a rule of thumb, change each number in turn for as long as the validation rows gain by it."""
         bits = self.settings.feedback_bits
 

@@ -37,7 +37,7 @@ def lloyd_max(density: Array, bits: int) -> Quantiser:
 
 
 def share_bits(coordinates: Array, bits: int) -> list[Quantiser]:
-    """For the real and imaginary part of each of users x paths x 2 coordinates, with at most `bits` in all."""
+    """For each real and imaginary part of users x paths x 2 coordinates, with at most `bits` in all."""
     paths = coordinates.shape[1]
     cells = 2 ** min(MOST_CELL_BITS, bits // (2 * paths) + 1 + SPARE_CELL_BITS)
 

@@ -1,4 +1,4 @@
-"""What an array library must offer to compute an `Operation`: NumPy, PyTorch and Keras share one definition."""
+"""What an array library offers to an `Operation`, so that NumPy, PyTorch and Keras share its definition."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class Backend(NamedTuple):
 
 def _pick(values: Array, index: Array) -> Array:
     rows = index.astype(np.intp) + values.shape[1] * np.arange(len(values))[:, None]
-    return values.reshape(-1, values.shape[2]).take(rows, axis=0)
+    return np.asarray(values.reshape(-1, values.shape[2]).take(rows, axis=0))
 
 
 NUMPY = Backend(

@@ -108,7 +108,7 @@ class Coded(_Layer, frozen=True, eq=False):
 
 
 class Level(Coded, frozen=True, eq=False):
-    """The (gain, shift) with which `Amplify` brings `values` real and imaginary parts to a mean power of 1."""
+    """The (gain, shift) with which `Amplify` brings a complex tensor of `values` parts to mean power 1."""
 
     values: int
 

@@ -1,7 +1,6 @@
 """Layers and networks as a JSON header, and each of their arrays as integers with a power-of-two scale."""
 
 from collections.abc import Callable, Mapping
-from typing import cast
 
 import msgspec
 import numpy as np
@@ -50,4 +49,4 @@ def array_fetcher(arrays: Mapping[str, Array]) -> Callable[[type, Entry], Array]
 
 def put_together(header: str | bytes, arrays: Mapping[str, Array]) -> Operation:
     """Raises `ValueError`."""
-    return cast(Operation, msgspec.json.decode(header, type=Operation, dec_hook=array_fetcher(arrays)))
+    return msgspec.json.decode(header, type=Operation, dec_hook=array_fetcher(arrays))

@@ -152,7 +152,7 @@ class Mapper:
                 return [mac], mac.pixels == mac.in_steps == mac.out_steps == 1 and layer.slope == 1
             case Transform():
                 assert mac is not None
-                return [*(self._recall(layer, mac) if has_window(layer) else ()), mac], False
+                return [*(self._recall(layer, mac) if layer.axis == 0 else ()), mac], False
             case Pool():
                 slide = self._slide(layer, self.window_words(layer)[0])
                 tail = self.pipelining.pool(layer, slide.words)

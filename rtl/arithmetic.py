@@ -22,7 +22,7 @@ def dot_products(pipe: Pipeline, groups: Sequence[Sequence[tuple[Value, Value]]]
 
 
 def accumulate(pipe: Pipeline, parts: Sequence[Value], first: Value, bits: int) -> list[Value]:
-    """Running sums over the iterations, which start again where `first`, a function of the position, holds."""
+    """Running sums over the iterations. They start again at `first`, a function of the position."""
     totals = [Signal(signed(bits), name=f"total{n}", reset_less=True) for n in range(len(parts))]
     first = pipe.flag(first, "first")
     with pipe.m.If(pipe.strobe(1, "valid").at(pipe.stage)):

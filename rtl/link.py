@@ -1,6 +1,6 @@
 """The datapaths between a raw channel and a network. `network.link` defines what each computes."""
 
-from amaranth import C, Cat, Signal, Value
+from amaranth import C, Cat, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
 from csifpga.network import link
@@ -53,7 +53,7 @@ def pack(layer: Pack, word: Value) -> Value:
 
 
 def recall(pipe: Pipeline, layer: Transform, kernel: Paced, word: Value, bits: int) -> Value:
-    """Keeps an image in a memory for each of `parallel` rows. Then gives its columns, once for each output row."""
+    """Keeps an image, with `parallel` rows in memories of their own, and gives it for each output row."""
     m, loading = pipe.m, PacedPosition(pipe.m, kernel, pipe.issued).reads[0]
     groups, words = layer.shape[1] * 2 * bits // len(word), len(layer.weights) // 2 // kernel.parallel
     in_group = Counter(m, groups, pipe.issued & loading, "in_group")
@@ -86,7 +86,9 @@ def synthesise(pipe: Pipeline, layer: Synthesise, kernel: Paced, word: Value) ->
     row = Counter(m, height, group.wraps, "row")
     # Twice the distance from the middle: of the row, and of the word's first pixel.
     offsets = (
-        pipe.flag((sum(shifted_copies(count.value, 2 * pitch)) + 1 - size).as_signed(), name)
+        pipe.flag(
+            sum(shifted_copies(count.value, 2 * pitch), C(1 - size, signed(size.bit_length() + 1))), name
+        )
         for count, pitch, size, name in (
             (row, 1, height, "row_offset"),
             (group, pixels, width, "column_offset"),

@@ -22,6 +22,14 @@ def register(m: Module, value: Value, name: str, bits: int | None = None, reset:
     return signal
 
 
+def wire(m: Module, value: Value, name: str) -> Value:
+    """Amaranth builds an expression anew for each use, even for each slice of it. A wire's is built once."""
+    if isinstance(value, Signal):
+        return value
+    m.d.comb += (signal := Signal(value.shape(), name=name)).eq(value)
+    return signal
+
+
 def pieces(word: Value, bits: int) -> list[Value]:
     return [word[start : start + bits] for start in range(0, len(word), bits)]
 
@@ -67,7 +75,7 @@ class Pipeline:
 
     def rest(self, values: Sequence[Value], name: str) -> list[Value]:
         """A step that only a deep pipeline takes."""
-        return self.step(values, name) if self.style.deep else list(values)
+        return self.step(values, name) if self.style.deep else [wire(self.m, each, name) for each in values]
 
     def wait(self, values: Sequence[Value], stage: int) -> list[Value]:
         while self.stage < stage:

@@ -2,13 +2,12 @@
 
 import json
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
 from csifpga.latency.report import Amounts, Resources
 from csifpga.plan.target import Target
-from csifpga.rtl.yosys import run_yosys
+from csifpga.rtl.yosys import copy_verilog, run_yosys
 
 COSTS = {
     "luts": {
@@ -22,6 +21,13 @@ COSTS = {
     "bram_18k": {r"RAMB18E\d": 1, r"RAMB36E\d": 2},
 }
 """What each of Yosys's cells takes of each resource."""
+_BLOCK_RAM = "-lib +/xilinx/brams_xc4v.txt -D HAS_SIZE_36 -D HAS_MIXWIDTH_SDP"
+_ULTRASCALE = f"-lib +/xilinx/lutrams_xcu.txt {_BLOCK_RAM} -D HAS_ADDRCE"
+MEMORIES = {
+    "xc7": f"-lib +/xilinx/lutrams_xc5v.txt {_BLOCK_RAM} -D HAS_CASCADE",
+    "xcu": _ULTRASCALE,
+    "xcup": _ULTRASCALE,
+}
 
 
 def _family(part: str) -> str:
@@ -31,11 +37,17 @@ def _family(part: str) -> str:
 
 def count_resources(verilog: Path, target: Target, log: Path) -> Resources:
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copyfile(verilog, Path(scratch, "core.v"))
-        options = f"-family {_family(target.part.lower())} -top {verilog.stem} -flatten -noiopad -noclkbuf"
+        copy_verilog(verilog, Path(scratch, "core.v"))
+        family = _family(target.part.lower())
+        options = f"-family {family} -top {verilog.stem} -flatten -noiopad -noclkbuf"
         script = [
             "read_verilog core.v",
-            f"synth_xilinx {options} -run :check",
+            f"synth_xilinx {options} -run :map_memory",
+            # Yosys takes 0.4 s to lay out each block RAM's contents, unless they are all the same. They
+            # change no count once the memories have been chosen, with the options of synth_xilinx itself.
+            f"memory_libmap -logic-cost-rom 0.015625 -no-auto-huge {MEMORIES[family]}",
+            "setparam -set INIT 0 t:$__XILINX_BLOCKRAM_*",
+            f"synth_xilinx {options} -run map_memory:check",
             "tee -q -o cells.json stat -json",
         ]
         run_yosys(script, Path(scratch), log)

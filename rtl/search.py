@@ -71,7 +71,7 @@ def shortlist(pipe: Pipeline, layer: Shortlist, kernel: Paced, word: Value) -> V
 def match(
     pipe: Pipeline, layer: Match, kernel: Paced, shape: tuple[int, ...], image: Value, word: Value
 ) -> Value:
-    """After the image has come, each iteration adds `parallel` paths of one entry and shift to its coordinates."""
+    """Once the image has come, an iteration adds `parallel` paths to one candidate's coordinates."""
     m, table, paths, steps = pipe.m, tables(layer), kernel.parallel, layer.paths // kernel.parallel
     loading = PacedPosition(m, kernel, pipe.issued).reads[0]
     step = Counter(m, steps, pipe.issued & ~loading, "step")

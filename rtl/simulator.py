@@ -14,9 +14,9 @@ import numpy as np
 from csifpga.errors import BuildError, InputError
 from csifpga.files import Array, digest
 from csifpga.programs import COMPILER, Program, newest_build, run_program
-from csifpga.rtl.cxxrtl import in_small_functions, runtime_headers
+from csifpga.rtl.cxxrtl import in_small_functions, runtime_headers, with_plain_contents
 from csifpga.rtl.interface import RESET, AxiPort
-from csifpga.rtl.yosys import run_yosys
+from csifpga.rtl.yosys import copy_verilog, run_yosys
 
 VERILATOR = Program("verilator", "VERILATOR", "install Verilator")
 CHOICE = "CSIFPGA_SIMULATOR"
@@ -112,9 +112,9 @@ class Simulator:
     def _compile(self, kind: str, scratch: Path) -> Path:
         shutil.copytree(TESTBENCH, scratch, dirs_exist_ok=True)
         (scratch / "signals.h").write_text(self._signals(kind))
-        copies = [
-            shutil.copyfile(path, scratch / f"source{n}{path.suffix}") for n, path in enumerate(self.sources)
-        ]
+        copies = [scratch / f"source{n}{path.suffix}" for n, path in enumerate(self.sources)]
+        for path, copy in zip(self.sources, copies, strict=True):
+            (copy_verilog if path.suffix == ".v" else shutil.copyfile)(path, copy)
         watched = [f"top/w:{name}" for probe in self.probes for name in (probe.strobe, probe.data) if name]
         script = [
             *([f"read_verilog {self.library}"] if self.library else []),
@@ -123,7 +123,9 @@ class Simulator:
             "rename -top top",
             *([f"expose {' '.join(watched)}"] if watched else []),
             # Without opt_reduce, each bit of a memory's word would be written on its own.
-            "proc -norom; flatten -noscopeinfo; opt_expr; opt_reduce; opt_clean -purge; memory_collect",
+            "proc -norom; flatten -noscopeinfo; opt_expr; opt_reduce; opt_clean -purge",
+            # Its enables then feed their own wires, which would take a second pass to settle.
+            "splitnets w:*_EN*; opt_clean -purge; memory_collect",
             "write_cxxrtl -g0 model.cpp"
             if kind == "cxxrtl"
             else "write_verilog -noattr -noparallelcase model.v",
@@ -131,7 +133,8 @@ class Simulator:
         run_yosys(script, scratch, self._log)
         model = f"-DMODEL=<on_{kind}.h>"
         if kind == "cxxrtl":
-            (scratch / "model.cpp").write_text(in_small_functions((scratch / "model.cpp").read_text()))
+            source = scratch / "model.cpp"
+            source.write_text(in_small_functions(with_plain_contents(source.read_text())))
             flags = ["-std=c++17", "-O1", "-w", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-I.", "-I", runtime_headers()]
             command = [COMPILER.locate(), *flags, model, "driver.cpp", "-o", "driver"]
         else:

@@ -43,7 +43,14 @@ def refused(cli):
 def site():
     """The first 300 users of the reference site, as the file has them."""
     with np.load(REFERENCE_SITE) as file:
-        return {key: file[key][:300] for key in ("gain", "delay", "aod_zenith", "aod_azimuth")}
+        return {key: file[key][:300] for key in ("gain", "delay", "aod_zenith", "aod_azimuth", "position")}
+
+
+@pytest.fixture(scope="session")
+def data(site, tmp_path_factory):
+    path = tmp_path_factory.mktemp("site") / "site.npz"
+    np.savez(path, **site)
+    return path
 
 
 @pytest.fixture(scope="session")

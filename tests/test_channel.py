@@ -21,7 +21,7 @@ def table_from(tmp_path):
 
 @pytest.mark.parametrize("link", [Link(), Link(antennas=7, subcarriers=33, bandwidth_hz=20e6, paths=12)])
 def test_channels_follow_deepmimos_formula(link, site, table_from):
-    gain, delay, zenith, azimuth = (site[key][:, : link.paths, None, None] + 0j for key in site)
+    gain, delay, zenith, azimuth = (site[key][:, : link.paths, None, None] + 0j for key in list(site)[:4])
     n, k = np.arange(link.antennas)[:, None], np.arange(link.subcarriers)
     direction = np.sin(zenith.astype(complex)) * np.sin(azimuth.astype(complex))
     turns = n * direction / 2 - k * delay.astype(complex) * link.bandwidth_hz / link.subcarriers

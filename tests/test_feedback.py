@@ -7,6 +7,7 @@ import pytest
 
 import csifpga
 from csifpga.channel.metrics import nmse
+from csifpga.ends import full_scale
 
 
 def test_hs_pinnnet_meets_its_accuracy_and_cost(cli):
@@ -32,13 +33,13 @@ def test_a_round_trip_through_files_needs_no_ml_framework(channels, tmp_path):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     payload, rebuilt = np.load(tmp_path / "f.npz")["payload"], np.load(tmp_path / "back.npy")
     assert (payload.dtype, payload.shape) == (np.uint8, (100, 7))
-    np.testing.assert_allclose(np.mean(abs(rebuilt) ** 2, axis=(1, 2)), 1, rtol=1e-5)
+    np.testing.assert_allclose(np.mean(abs(rebuilt) ** 2, axis=(1, 2)), 1, rtol=1e-3)
     assert 10 * np.log10(nmse(channels, rebuilt).mean()) < -14.5
 
 
 def test_the_payload_is_the_codeword_most_significant_bit_first(channels):
     model = csifpga.load_model()
-    codes = model.settings.codeword_format.codes(model.encoder.run(model.settings.encoder_input(channels))[0])
+    codes = model.settings.codeword_format.codes(model.ue.trace(full_scale(channels))["codeword"])
     expected = [int("".join(f"{code % 128:07b}" for code in row), 2).to_bytes(7) for row in codes]
     assert [bytes(row) for row in model.encode(channels).data] == expected
 

@@ -1,6 +1,5 @@
 """Small networks of every kind of layer, through every engine."""
 
-import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -10,7 +9,7 @@ import networks
 from checks import assert_exact_and_on_time
 from csifpga import Target
 from csifpga.flow.build import open_build
-from loops import observe_loops
+from loops import assert_loops_follow_the_plan
 
 
 def build(model, folder, **target):
@@ -34,12 +33,7 @@ def test_every_kind_of_layer_is_exact_in_every_engine(zoo_build):
 @pytest.mark.xdist_group("zoo")
 def test_each_loop_makes_the_iterations_of_the_plan(zoo_build, tmp_path):
     (design,) = open_build(zoo_build[1])
-    graph, flow = design.network.graph, design.plan.dataflow
-    sizes = [len(port.order) for port in (graph.input, *graph.outputs)]
-    observed = observe_loops(design.folder / "hls/design", tmp_path, sizes[0], sizes[1:])
-    for process in flow.processes:
-        reads, writes = (np.sort(np.concatenate(side)).tolist() for side in process.kernel.events())
-        assert observed[process.name] == (process.kernel.iterations, reads, writes), process
+    assert_loops_follow_the_plan(design, tmp_path)
 
 
 def test_stock_kernels_are_exact_too(tmp_path):

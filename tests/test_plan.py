@@ -35,6 +35,14 @@ def test_the_bundled_models_meet_their_cycle_targets(budget):
         assert plan.dataflow.busiest_iterations <= 1.25 * plan.limit_cycles
 
 
+@pytest.mark.parametrize(("name", "most_us"), [("hs-pinnnet", 4), ("hs-pinnnet-plus", 10)])
+def test_the_ends_of_the_link_meet_their_latency(name, most_us):
+    for network in (model := csifpga.load_model(name)).ue, model.bs:
+        flow = checked_plan(network, Target(multipliers=2400)).dataflow
+        assert Schedule(flow).latency_cycles <= most_us * 220
+        assert max(flow.streams[port].width for port in (*flow.inputs, *flow.outputs)) <= 512
+
+
 @settings(max_examples=25)
 @given(st.integers(0, 10_000), st.integers(30, 600))
 def test_a_plan_keeps_its_budget_and_does_all_the_work(seed, budget):

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import csifpga
-from csifpga import Link
+from csifpga import Conditions, Link
 from csifpga.export.from_onnx import read_graph
 from csifpga.export.from_torch import export_onnx
 from csifpga.model import baselines
@@ -11,13 +11,6 @@ from csifpga.model.checkpoint import Checkpoint
 from csifpga.model.physics import Paths, error_power
 
 SMALL = {"link": Link(antennas=8, subcarriers=16, bandwidth_hz=10e6, paths=2), "epochs": 3}
-
-
-@pytest.fixture(scope="module")
-def data(site, tmp_path_factory):
-    path = tmp_path_factory.mktemp("site") / "site.npz"
-    np.savez(path, **site)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -44,18 +37,51 @@ def test_baselines_have_their_published_size(build, macs):
     assert sum(read_graph(export_onnx(design, x, ["y"])).macs for design, x in designs) == macs
 
 
-def test_training_stopped_after_every_epoch_gives_the_same_model(trained, data, tmp_path, monkeypatch):
-    save = Checkpoint.save
+@pytest.mark.parametrize("net", ["hs-pinnnet", "hs-pinnnet-plus"])
+def test_training_stopped_at_every_checkpoint_gives_the_same_model(net, data, tmp_path, monkeypatch):
+    settings = {"net": net, "data": data, "conditions": Conditions(10, 50), **SMALL}
+    whole, save = csifpga.train(tmp_path / "whole", **settings), Checkpoint.save
 
     def save_and_stop(checkpoint, path):
         save(checkpoint, path)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Checkpoint, "save", save_and_stop)
-    for _ in range(4):  # three epochs in floating point and one quantisation-aware
-        with pytest.raises(KeyboardInterrupt):
-            csifpga.train(tmp_path, data=data, **SMALL)
-    assert csifpga.train(tmp_path, data=data, **SMALL).identity == trained.identity
+    stops = 0
+    while not (tmp_path / "model.json").exists() and stops < 30:
+        try:
+            csifpga.train(tmp_path, **settings)
+        except KeyboardInterrupt:
+            stops += 1
+    assert stops >= 4  # three epochs, and a quantisation-aware one or the trials
+    assert csifpga.load_model(tmp_path).identity == whole.identity
+
+
+def test_no_user_of_a_held_out_area_is_trained_on(site, data, cli, refused, tmp_path):
+    options = ["--net", "hs-pinnnet-plus", "--epochs", 1, "--hold-out-x", 20, 32]
+    inside = (site["position"][:, 0] >= 20) & (site["position"][:, 0] < 32)
+    np.savez(tmp_path / "moved.npz", **site | {"aod_azimuth": site["aod_azimuth"] + inside[:, None]})
+    for name, table in (("a", data), ("b", tmp_path / "moved.npz")):
+        assert cli("train", "--data", table, "--out", tmp_path / name, *options)[0] == 0
+    assert csifpga.load_model(tmp_path / "a").identity == csifpga.load_model(tmp_path / "b").identity
+    assert csifpga.evaluate(tmp_path / "a").rows == inside.sum()
+    assert "not trained with that area" in refused("eval", tmp_path / "a", "--hold-out-x", 0, 9)
+    assert "with --data" in refused("eval", tmp_path / "a", "--nomp")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--hold-out-x", 500, 600], "no user has 500 <= x < 600 m"),
+        (["--hold-out-x", -500, 500], "0 users outside the held-out area"),
+        (["--hold-out-x", 9, 0], "to a larger one"),
+        (["--snr-db", "nan"], "the SNR must be"),
+        (["--timing-offset-ns", -1], "the timing offset must be"),
+        (["--net", "hs-pinnnet-plus", "--codeword", 1], "needs at least 8 bits"),
+    ],
+)
+def test_impossible_settings_are_named(options, message, data, refused, tmp_path):
+    assert message in refused("train", "--data", data, "--out", tmp_path, *options)
 
 
 def test_the_seed_matters(trained, data, tmp_path):

@@ -23,7 +23,7 @@ MIN_SEARCH_BITS = 8
 
 
 class Recipe(msgspec.Struct, frozen=True):
-    """How a network is trained. A codebook heeds `epochs`, `learning_rate` and `batch`: the users in an epoch."""
+    """How a network is trained. A codebook heeds `epochs`, `learning_rate` and `batch`: an epoch's users."""
 
     epochs: int
     optimiser: Literal["muon", "adam"]
@@ -115,7 +115,7 @@ class Settings(msgspec.Struct, frozen=True):
         return self.window.first_tap + self.window.taps / 2, self.window.taps / 2
 
     def path_scale(self, paths: int) -> tuple[Array, Array]:
-        """(a, b): the decoder's outputs y, side by side, mean a + b y as gains, directions and delays in taps."""
+        """(a, b): the decoder's joined outputs y mean a + b y, as gains, directions and delays in taps."""
         (middle, half_width), direction = self.delay_scale, (0.0, 1.0)
         if self.searches:
             beams, taps = self.transform.axes()

@@ -39,7 +39,7 @@ def full_scale(channels: Array) -> Array:
     return np.moveaxis(parts, 3, 1)
 
 
-class _Chain(Chain):
+class LinkChain(Chain):
     def normalise(self) -> Self:
         x, shape = self.last, self.shapes[self.last]
         self.add(Level, "level", (2,), LEVEL, values=math.prod(shape))
@@ -70,7 +70,7 @@ def ue(settings: Settings, encoder: Network, decoder: Network) -> Network:
     link, (to_angle, to_delay) = settings.link, matrices(settings.transform)
     values, octets = _widths(settings, decoder)
     return (
-        _Chain((*link.shape, 2), SAMPLE)
+        LinkChain((*link.shape, 2), SAMPLE)
         .normalise()
         .transform("to_delay", 1, to_delay / link.subcarriers, SAMPLE)
         .transform("to_angle", 0, to_angle.T / link.antennas, encoder.formats.tensors[INPUT])
@@ -82,7 +82,7 @@ def ue(settings: Settings, encoder: Network, decoder: Network) -> Network:
 
 def bs(settings: Settings, decoder: Network) -> Network:
     values, octets = _widths(settings, decoder)
-    chain = _Chain((len(octets),), BYTE)
+    chain = LinkChain((len(octets),), BYTE)
     codeword = decoder.formats.tensors[INPUT]
     chain.add(Pack, "unpack", (len(values),), codeword, in_widths=octets, out_widths=values).include(decoder)
     if settings.recovers_paths:

@@ -17,7 +17,7 @@ from csifpga.network.integer import Network
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_MODEL = "hs-pinnnet"
 NETWORKS = ("encoder", "decoder")
-DESIGNS = (*NETWORKS, "ue", "bs")
+ENDS = ("ue", "bs")
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 TEST_ROWS_FILE = "test_rows.npz"

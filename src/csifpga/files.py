@@ -65,7 +65,7 @@ def read_array(path: Path) -> Array:
 
 
 def read_arrays(path: Path, *required: str, optional: Sequence[str] = ()) -> dict[str, Array]:
-    """Read an `.npz` file: the `required` arrays and any `optional` ones, or every array if none is required."""
+    """Read an `.npz` file: the `required` and any `optional` arrays, or all if none is required."""
     with _numpy_errors(path):
         archive = np.load(path, mmap_mode="r")
     if isinstance(archive, np.ndarray):

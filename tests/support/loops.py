@@ -34,9 +34,8 @@ def observe_loops(project, scratch, input_size, output_sizes):
     assert _rewrite(streams, r"^ *__STREAM_T__ read\(\) \{", r'\g<0> LOG("read");')
     assert _rewrite(streams, r"^ *void write\(const __STREAM_T__& tail\) \{", r'\g<0> LOG("write");')
     # An iteration is a pass through a pipelined region that no other encloses.
-    for header in firmware.glob("nnet_utils/*stream*.h"), firmware.glob("nnet_utils/csifpga_[ms][al]*.h"):
-        for path in header:
-            _rewrite(path, r"^ *#pragma HLS PIPELINE.*", "Iteration counted;")
+    for path in {*firmware.glob("nnet_utils/*stream*.h"), *firmware.glob("nnet_utils/csifpga_*.h")}:
+        _rewrite(path, r"^ *#pragma HLS PIPELINE.*", "Iteration counted;")
     (top,) = firmware.glob("*.cpp")
     call = r"^ *((?:nnet|csifpga)::.*); // (\w+)$"
     assert _rewrite(top, call, r'iteration_count = 0; LOG("begin"); \1; LOG("\2");')
@@ -61,3 +60,12 @@ def observe_loops(project, scratch, input_size, output_sizes):
         else:
             observed[event] = int(count), list(events["read"]), list(events["write"])
     return observed
+
+
+def assert_loops_follow_the_plan(design, scratch):
+    graph = design.network.graph
+    sizes = [len(port.order) for port in (graph.input, *graph.outputs)]
+    observed = observe_loops(design.folder / "hls/design", scratch, sizes[0], sizes[1:])
+    for process in design.plan.dataflow.processes:
+        reads, writes = (np.sort(np.concatenate(side)).tolist() for side in process.kernel.events())
+        assert observed[process.name] == (process.kernel.iterations, reads, writes), process
