@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,13 +27,18 @@ def _constant(array: Array) -> Tensor:
     return torch.tensor(array, dtype=torch.float32)
 
 
+def _picker(values: Tensor, index: Tensor) -> Callable[[int], Tensor]:
+    rows = index.long()[:, :, None].expand(-1, -1, int(values.shape[2]))
+    return lambda offset: values.gather(1, rows + offset)
+
+
 TORCH = Backend(
     SimpleNamespace(
         **vars(torch) | {"moveaxis": torch.movedim, "concatenate": torch.cat, "clip": torch.clamp}
     ),
     _constant,
     lambda table, index: _constant(table)[index.long()],
-    lambda values, index: values.gather(1, index.long()[:, :, None].expand(-1, -1, int(values.shape[2]))),
+    _picker,
 )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import ops
 
 from csifpga.network.backend import Backend
@@ -19,7 +20,7 @@ KERAS = Backend(
     ops,
     _constant,
     lambda table, index: ops.take(_constant(table), ops.cast(index, "int32"), axis=0),
-    lambda values, index: ops.take_along_axis(values, ops.cast(index, "int32")[:, :, None], axis=1),
+    lambda values, index: lambda offset: tf.gather(values, ops.cast(index, "int32") + offset, batch_dims=1),
 )
 
 

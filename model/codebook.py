@@ -21,6 +21,8 @@ CANDIDATES = 256
 GROUPS = 8
 """A shortlist's candidates fall into this many groups, and the best of each is tried with every shift."""
 ENTRIES_A_LIST = 16
+REACH = 0.25
+"""A path this squared distance outside a region is as unlikely a peak there as one 4.3 dB weaker inside."""
 MOST_SHIFT = 0.5
 JITTER = 0.07
 """In beams and taps: how far a drawn user's paths move together, and again each cluster of them."""
@@ -123,8 +125,9 @@ class Site:
         return self.overlap(places, users.places) @ users.gains
 
     def strongest(self, users: Users) -> Tensor:
+        """The pixel of each user's strongest path."""
         path = self.correlations(users.places, users).square().sum(dim=2).argmax(dim=1)
-        return users.places[torch.arange(len(path)), path]
+        return (users.places[torch.arange(len(path)), path] * PIXELS).round() / PIXELS
 
     def nearest(self, places: Tensor, centres: Tensor) -> Tensor:
         return torch.cat([self.apart(part, centres).argmin(dim=1) for part in torch.split(places, 256)])
@@ -140,7 +143,9 @@ class Site:
     def start(self, shape: Shape) -> Entries:
         count = 2**shape.entry_bits
         peaks = self.strongest(self.draw(2 * count))
-        centres = peaks[: max(1, count // ENTRIES_A_LIST) if count > CANDIDATES else 1]
+        pixels, visits = peaks.unique(dim=0, return_counts=True)
+        drawn = pixels[torch.multinomial(visits.float(), len(pixels))]
+        centres = torch.cat([drawn, peaks])[: count // ENTRIES_A_LIST if count > CANDIDATES else 1]
         for _ in range(4):
             centres = centres.scatter_reduce(
                 0, self.nearest(peaks, centres)[:, None].expand(-1, 2), peaks, "mean"
@@ -149,19 +154,18 @@ class Site:
         return Entries(*self.seeds(self.draw(count), shape.paths), torch.zeros(count), shifts, centres)
 
     def shortlists(self, entries: Entries) -> Tensor:
-        """For each centre, the entries with a strong path near it. Every group gets some of the likeliest."""
-        weakness = -(entries.power / entries.power.amax(dim=1, keepdim=True)).clamp(min=1e-3).log()
-        spacing = (
-            self.apart(entries.centres, entries.centres).fill_diagonal_(math.inf).amin(dim=1).clamp(max=1e4)
-        )
-        distance = torch.cat(
-            [
-                (self.apart(places, entries.centres) / (0.3 + spacing) + weak[..., None]).amin(dim=1)
-                for places, weak in zip(
-                    torch.split(entries.places, 64), torch.split(weakness, 64), strict=True
-                )
-            ]
-        )
+        """For each centre, the entries with a strong path in or near its region.
+
+        Every group of a list gets some of the likeliest.
+        """
+
+        def unlikeliness(places: Tensor, power: Tensor) -> Tensor:
+            distance = self.apart(places, entries.centres).sqrt_()
+            outside = distance.sub_(distance.amin(dim=2, keepdim=True))
+            weakness = -(power / power.amax(dim=1, keepdim=True)).clamp(min=1e-3).log()
+            return outside.square_().div_(REACH).add_(weakness[..., None]).amin(dim=1)
+
+        distance = torch.cat(list(map(unlikeliness, *(torch.split(each, 64) for each in entries[:2]))))
         ranked = distance.T.topk(min(CANDIDATES, len(distance)), largest=False).indices
         return ranked.reshape(len(ranked), -1, min(GROUPS, ranked.shape[1])).mT.flatten(1)
 

@@ -18,8 +18,11 @@ class Backend(NamedTuple):
     constant: Callable[[Array], Tensor]
     look_up: Callable[[Array, Tensor], Tensor]
     """(table, index): the table's row for each index."""
-    pick: Callable[[Tensor, Tensor], Tensor]
-    """(N x rows x width values, N x count index): each sample's own rows, N x count x width."""
+    picker: Callable[[Tensor, Tensor], Callable[[int], Tensor]]
+    """For N x rows x width values and an N x count index: each sample's own rows at index + an offset."""
+
+    def pick(self, values: Tensor, index: Tensor) -> Tensor:
+        return self.picker(values, index)(0)
 
     def wrap(self, codes: Tensor, modulus: int) -> Tensor:
         """0..`modulus` - 1. NumPy's own remainder is several times slower."""
@@ -34,11 +37,15 @@ class Backend(NamedTuple):
         return self.round(values, -fixed.fraction, fixed.bits)
 
 
-def _pick(values: Array, index: Array) -> Array:
+def _look_up(table: Array, index: Array) -> Array:
+    few = len(table) < index.size  # convert whichever is smaller
+    return np.asarray((table.astype(float) if few else table).take(index.astype(np.intp), axis=0), float)
+
+
+def _picker(values: Array, index: Array) -> Callable[[int], Array]:
+    flat = np.ascontiguousarray(values).reshape(-1, values.shape[2])
     rows = index.astype(np.intp) + values.shape[1] * np.arange(len(values))[:, None]
-    return np.asarray(values.reshape(-1, values.shape[2]).take(rows, axis=0))
+    return lambda offset: flat[offset:].take(rows, axis=0)
 
 
-NUMPY = Backend(
-    np, np.asarray, lambda table, index: table.take(index.astype(np.intp), axis=0).astype(float), _pick
-)
+NUMPY = Backend(np, np.asarray, _look_up, _picker)

@@ -12,6 +12,9 @@ from csifpga.network.backend import NUMPY
 from csifpga.network.layers import Add, Concat, Conv, Dense, Layer, Pool, Rectifier, Reshape, Scale, Sigmoid
 from csifpga.network.operations import operate
 
+PATCH_VALUES = 1 << 16
+"""Copied out for one product: few enough to stay in cache."""
+
 
 def evaluate(layer: Layer, *inputs: Array) -> Array:
     """The layer's result, not yet rounded, for batches of channels-last inputs."""
@@ -55,4 +58,10 @@ def _windows(x: Array, window: tuple[int, int], stride: tuple[int, int]) -> Arra
 def _convolve(layer: Conv, x: Array) -> Array:
     patches = _windows(np.pad(x, ((0, 0), *layer.padding, (0, 0))), layer.window, layer.stride)
     matrix = layer.weights.reshape(-1, layer.shape[-1])
-    return np.asarray(patches.reshape(-1, len(matrix)) @ matrix).reshape(len(x), *layer.shape)
+    result, samples = np.empty((len(x), *layer.shape)), max(1, PATCH_VALUES // patches[0].size)
+    for start in range(0, len(x), samples):
+        some = slice(start, start + samples)
+        np.matmul(
+            patches[some].reshape(-1, len(matrix)), matrix, out=result[some].reshape(-1, layer.shape[-1])
+        )
+    return result

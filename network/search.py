@@ -1,5 +1,9 @@
 """The arithmetic of a search through a codebook of paths, on an oversampled angle-delay image."""
 
+import operator
+from collections.abc import Iterable
+from functools import reduce
+
 import numpy as np
 
 from csifpga.network.backend import Backend, Tensor
@@ -51,16 +55,20 @@ def match(on: Backend, layer: Match, image: Tensor, entries: Tensor) -> Tensor:
 
 def _interpolate(on: Backend, layer: Match, image: Tensor, places: Tensor) -> Tensor:
     """The image at N x count places: along its rows, and then across them."""
-    xp, (rows, columns), count = on.xp, map(int, image.shape[1:3]), int(places.shape[1])
+    xp, (rows, columns) = on.xp, map(int, image.shape[1:3])
     first = xp.floor(places / 2**PHASE_BITS)
     phases = places - first * 2**PHASE_BITS
-    across, along = (on.look_up(layer.interpolation[axis], phases[..., axis]) for axis in (0, 1))
-    pixels, starts = xp.reshape(image, (-1, rows * columns, 2)), rows * columns - TAPS + 1
-    runs = xp.concatenate([pixels[:, tap : starts + tap] for tap in range(TAPS)], axis=2)
-    index = first[..., :1] * columns + first[..., 1:] + on.constant(columns * np.arange(TAPS))
-    patches = xp.reshape(on.pick(runs, xp.reshape(index, (-1, count * TAPS))), (-1, count, TAPS, TAPS, 2))
-    lines = on.round(xp.einsum("npabc,npb->npac", patches, along), UNIT.fraction, UNIT.bits)
-    return on.round(xp.einsum("npac,npa->npc", lines, across), UNIT.fraction, UNIT.bits)
+    across, along = (
+        [on.look_up(np.stack([tap, tap], axis=1), phases[..., axis]) for tap in layer.interpolation[axis].T]
+        for axis in (0, 1)
+    )
+    pixel = on.picker(xp.reshape(image, (-1, rows * columns, 2)), first[..., 0] * columns + first[..., 1])
+
+    def weighted(terms: Iterable[Tensor], weights: list[Tensor]) -> Tensor:
+        return on.round(reduce(operator.iadd, map(operator.mul, terms, weights)), UNIT.fraction, UNIT.bits)
+
+    lines = (weighted(map(pixel, range(row * columns, row * columns + TAPS)), along) for row in range(TAPS))
+    return weighted(lines, across)
 
 
 def expand(on: Backend, layer: Expand, codeword: Tensor) -> Tensor:
