@@ -1,19 +1,25 @@
 """The figures of docs/results.md. Builds go to build/bench, and a later run reuses them.
 
-usage: python -m benchmarks [cycles] [hardware] [csim] [codec] [commands] [routing]
+usage: python -m benchmarks [cycles] [commands] [hardware] [link] [csim] [codec] [data] [routing]
+                            [conditions] [bits] [sites]
 """
 
 import sys
 
-from benchmarks import firmware, tools
+from benchmarks import accuracy, firmware, tools
 
 SECTIONS = {
     "cycles": firmware.cycles,
     "commands": tools.commands,
     "hardware": firmware.hardware,
+    "link": firmware.link,
     "csim": tools.csim,
     "codec": tools.codec,
+    "data": tools.data,
     "routing": firmware.routing,
+    "conditions": accuracy.conditions,
+    "bits": accuracy.bits,
+    "sites": accuracy.sites,
 }
 
 for name in sys.argv[1:] or SECTIONS:

@@ -15,7 +15,10 @@ def cycles() -> str:
     designs, totals = [], []
     for budget in (128, 360, 1024):
         summaries = csifpga.compare(
-            target=csifpga.Target(multipliers=budget), simulate=True, out=HOME / f"at{budget}"
+            ("hs-pinnnet", "csinet", "crnet"),
+            target=csifpga.Target(multipliers=budget),
+            simulate=True,
+            out=HOME / f"at{budget}",
         )
         latencies = {each.model: sum(design.latency_cycles for design in each.designs) for each in summaries}
         ours = latencies["hs-pinnnet"]
@@ -50,6 +53,20 @@ def cycles() -> str:
 def hardware() -> str:
     designs = csifpga.synth(out=HOME / "tuned", vendor=False).designs
     return render_tables([views.design_table(designs), views.resource_table(designs)], "md")
+
+
+def link() -> str:
+    """The ends of the link on most of the default part."""
+    target = csifpga.Target(multipliers=2400)
+    summaries = [
+        csifpga.synth(name, out=HOME / f"{name}-2400", target=target, designs=("ue", "bs"), vendor=False)
+        for name in ("hs-pinnnet", "hs-pinnnet-plus")
+    ]
+    designs = views.all_designs(summaries)
+    failures = [failure for each in summaries for failure in each.failures]
+    return "\n".join(
+        [render_tables([views.design_table(designs), views.resource_table(designs)], "md"), *failures]
+    )
 
 
 def routing() -> str:

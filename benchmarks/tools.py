@@ -6,12 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 from benchmarks.firmware import HOME
 
 import csifpga
-from csifpga.channel.paths import read_path_table
+from csifpga.channel.paths import REFERENCE_SITE, read_path_table
 from csifpga.latency.tables import Table
 
 
@@ -38,6 +39,11 @@ def command(*arguments: object) -> tuple[float, int]:
     return time.perf_counter() - started, usage.ru_maxrss // 1024
 
 
+def timed(runs: dict[str, tuple[object, ...]]) -> str:
+    rows = [[name, *command(*each)] for name, each in runs.items()]
+    return Table(["command", "seconds", "largest process, MB"], rows).render("md")
+
+
 def commands() -> str:
     build = HOME / "tuned"
     shutil.rmtree(build, ignore_errors=True)
@@ -47,14 +53,12 @@ def commands() -> str:
         "verify": ("verify", build),
         "latency": ("latency", build),
         "eval": ("eval",),
+        "eval hs-pinnnet-plus --nomp": ("eval", "hs-pinnnet-plus", "--nomp"),
         "compare": ("compare",),
         "explore": ("explore",),
         "--help": ("--help",),
     }
-    return Table(
-        ["command", "seconds", "largest process, MB"],
-        [[name, *command(*each)] for name, each in runs.items()],
-    ).render("md")
+    return timed(runs)
 
 
 def csim() -> str:
@@ -79,12 +83,44 @@ def csim() -> str:
     return Table.of(records).render("md")
 
 
+def data() -> str:
+    """A DeepMIMO folder of 500,000 users and 25 paths, made of the reference site's."""
+    folder, site = HOME / "scenario", np.load(REFERENCE_SITE)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "params.json").write_text('{"txrx_sets": {"users": {"id": 1, "is_tx": false, "is_rx": true}}}')
+    gain = np.where(site["gain"] != 0, site["gain"], np.nan)
+    arrays = {"power": 20 * np.log10(abs(gain)), "phase": np.angle(gain, deg=True), "delay": site["delay"]}
+    arrays |= {"aod_el": np.degrees(site["aod_zenith"]), "aod_az": np.degrees(site["aod_azimuth"])}
+    arrays = {key: np.pad(each, ((0, 0), (0, 15)), constant_values=np.nan) for key, each in arrays.items()}
+    for key, each in (arrays | {"rx_pos": site["position"]}).items():
+        np.savez_compressed(folder / f"{key}_t000_tx000_r001.npz", **{key: np.tile(each, (25, 1))})
+    runs = {"data show": ("data", "show", folder)}
+    for net in ("hs-pinnnet-plus", "hs-pinnnet"):
+        shutil.rmtree(out := HOME / f"large-{net}", ignore_errors=True)
+        runs[f"train --net {net} --epochs 1"] = (
+            "train",
+            "--net",
+            net,
+            "--epochs",
+            1,
+            "--data",
+            folder,
+            "--out",
+            out,
+        )
+    return timed(runs)
+
+
 def codec() -> str:
     """Channels a second. A command's time includes starting Python and reading the model."""
     records, table = [], read_path_table()
     HOME.mkdir(parents=True, exist_ok=True)
     source, payload, rebuilt = (HOME / name for name in ("channels.npy", "payload.npz", "rebuilt.npy"))
-    for name, count in (("hs-pinnnet", 1000), ("hs-pinnnet", 20_000), ("csinet", 1000), ("crnet", 1000)):
+    for name, count in (
+        *product(("hs-pinnnet", "hs-pinnnet-plus"), (1000, 20_000)),
+        ("csinet", 1000),
+        ("crnet", 1000),
+    ):
         model = csifpga.load_model(name)
         channels = model.settings.link.channels(table[:count]).astype(np.complex64)
         np.save(source, channels)

@@ -20,7 +20,7 @@ net, *changes = sys.argv[1:]
 fields = msgspec.structs.asdict(RECIPES[net]) | dict(change.split("=") for change in changes)
 recipe, table = msgspec.convert(fields, Recipe, strict=False), read_path_table()
 settings = Settings(net, Link(), fit_window(Link(), table.split()[0]), 8, 7, 0, recipe, table.identity())
-trainer, started = Trainer(Progress(settings), table, Path()), time.perf_counter()
+trainer, started = Trainer(Progress(settings), table.split(), Path()), time.perf_counter()
 for epoch in range(recipe.epochs):
     trainer.epoch(epoch, recipe.epochs)
 print(f"{net} {' '.join(changes)}: {trainer.validate():.2f} dB in {time.perf_counter() - started:.0f} s")

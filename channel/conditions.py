@@ -44,7 +44,7 @@ class Conditions(msgspec.Struct, frozen=True):
         if not self.timing_offset_ns:
             return table
         offsets = np.random.default_rng(0).uniform(-1, 1, (len(table), 1)) * self.timing_offset_ns * 1e-9
-        return replace(table, delay_s=np.where(table.gain != 0, table.delay_s + offsets, 0))
+        return replace(table, delay_s=np.where(table.gain != 0, table.delay_s + offsets, 0), offset_s=offsets)
 
     def estimated(self, channels: Array, seed: int) -> Array:
         """Channels of mean power 1, with noise."""

@@ -43,10 +43,12 @@ class Link(msgspec.Struct, frozen=True):
             for array in (table.gain, table.direction, table.delay_s)
         )
         delay_taps = delay_s * self.bandwidth_hz
-        turns = direction * (self.antennas - 1) / 4 - delay_taps * (self.subcarriers - 1) / (
-            2 * self.subcarriers
-        )
-        return gain * np.exp(2j * np.pi * turns), direction, delay_taps
+        return gain * self.to_centre(direction, delay_taps), direction, delay_taps
+
+    def to_centre(self, direction: Array, delay_taps: Array) -> Array:
+        """How a path turns from the first antenna and subcarrier to the centre of the array and the band."""
+        along_band = delay_taps * (self.subcarriers - 1) / (2 * self.subcarriers)
+        return np.asarray(np.exp(2j * np.pi * (direction * (self.antennas - 1) / 4 - along_band)))
 
     def synthesise(self, gain: Array, direction: Array, delay_taps: Array) -> Array:
         """Sum N x paths parameters into N x antennas x subcarriers channels.
@@ -74,7 +76,14 @@ class Link(msgspec.Struct, frozen=True):
 
     def channels(self, table: PathTable) -> Array:
         """The users' channels, each of mean power 1."""
-        return unit_power(self.synthesise(*self.parameters(table)))
+        if table.channels is None:
+            return unit_power(self.synthesise(*self.parameters(table)))
+        if table.channels.shape[1:] != self.shape:
+            found, wanted = (" x ".join(map(str, each)) for each in (table.channels.shape[1:], self.shape))
+            raise InputError(f"the data has {found} channels, but the model is for {wanted}")
+        late_taps = 0 if table.offset_s is None else table.offset_s[:, :, None] * self.bandwidth_hz
+        ramp = np.exp(-2j * np.pi * late_taps * np.arange(self.subcarriers) / self.subcarriers)
+        return unit_power(table.channels * ramp)
 
 
 def dirichlet(turns: Array, steps: int) -> Array:

@@ -1,6 +1,6 @@
 """Path tables: each user's propagation paths, as a ray tracer gives them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from csifpga.files import Array, digest, read_arrays, write_arrays
 REFERENCE_SITE = Path(__file__).parent / "sites" / "street_canyon_3p5.npz"
 MAX_DELAY_S = 1e-2
 """3,000 km of flight: a larger delay is in some other unit."""
+PATH_KEYS = ("gain", "delay", "aod_zenith", "aod_azimuth")
 _SAVED = ("gain", "direction", "delay_s")
 
 
@@ -23,29 +24,35 @@ class PathTable:
     direction: Array
     """Cosine of the departure angle from the array's axis, -1..1."""
     delay_s: Array
-    x_m: Array | None = None
-    """Each user's position along x, if the file gives it."""
+    position: Array | None = None
+    """Users x (x, y, ...), in metres."""
+    channels: Array | None = None
+    """Users x antennas x subcarriers, where the data has them. Any paths then only approximate them."""
+    offset_s: Array | None = None
+    """Users x 1: a timing offset that `delay_s` has, and `channels` still lack."""
+    in_grid_order: bool = False
+    """Whether neighbouring rows are neighbouring users, so that a split must shuffle them."""
 
     def __len__(self) -> int:
         return len(self.gain)
 
     def __getitem__(self, rows: slice | Array) -> "PathTable":
-        x_m = None if self.x_m is None else self.x_m[rows]
-        return PathTable(self.gain[rows], self.direction[rows], self.delay_s[rows], x_m)
+        return replace(self, **{key: each[rows] for key, each in vars(self).items() if np.ndim(each)})
 
     def identity(self) -> str:
         """A hash that does not depend on the file's name or compression."""
-        return digest(self.gain, self.delay_s)
+        if self.channels is None:
+            return digest(self.gain, self.delay_s)
+        return digest([digest(channel) for channel in self.channels])
 
     def within(self, area: tuple[float, float]) -> Array:
         """Which users have from <= x < to."""
-        if self.x_m is None or not np.isfinite(self.x_m).all():
+        if self.position is None or not np.isfinite(x_m := self.position[:, 0]).all():
             raise InputError("a held-out area needs a finite `position`, users x 3, in the path table")
-        inside = (self.x_m >= area[0]) & (self.x_m < area[1])
+        inside = (x_m >= area[0]) & (x_m < area[1])
         if not inside.any():
             raise InputError(
-                f"no user has {area[0]:g} <= x < {area[1]:g} m; "
-                f"x runs from {self.x_m.min():g} to {self.x_m.max():g}"
+                f"no user has {area[0]:g} <= x < {area[1]:g} m; x runs from {x_m.min():g} to {x_m.max():g}"
             )
         return inside
 
@@ -54,26 +61,34 @@ class PathTable:
     ) -> tuple["PathTable", "PathTable", "PathTable"]:
         """Training, validation and test rows: 8:1:1 in the table's order, or 9:1 and the area `held_out`."""
         rest = self[~self.within(held_out)] if held_out else self
+        if self.in_grid_order:
+            rest = rest[np.random.default_rng(0).permutation(len(rest))]
         tenth = len(rest) // 10
         if not tenth:
             users = f"{len(rest)} users{' outside the held-out area' if held_out else ''}"
             raise InputError(f"the path table has {users}; a split needs at least 10")
         if held_out:
             return rest[:-tenth], rest[-tenth:], self[self.within(held_out)]
-        return self[: -2 * tenth], self[-2 * tenth : -tenth], self[-tenth:]
+        return rest[: -2 * tenth], rest[-2 * tenth : -tenth], rest[-tenth:]
 
     def save(self, path: Path, paths: int) -> None:
         """Keep each user's strongest `paths`, for `load`."""
-        write_arrays(path, {key: getattr(self, key)[:, :paths] for key in _SAVED})
+        stored = {} if self.channels is None else {"channels": self.channels}
+        write_arrays(path, {key: getattr(self, key)[:, :paths] for key in _SAVED} | stored)
 
     @classmethod
     def load(cls, path: Path) -> "PathTable":
-        return cls(**read_arrays(path, *_SAVED))
+        arrays = read_arrays(path, *_SAVED, optional=["channels"])
+        return cls(arrays["gain"], arrays["direction"], arrays["delay_s"], channels=arrays.get("channels"))
 
 
 def read_path_table(path: Path = REFERENCE_SITE) -> PathTable:
     """Read and check a path table; docs/formats.md describes the file."""
-    arrays = read_arrays(path, "gain", "delay", "aod_zenith", "aod_azimuth", optional=["position"])
+    return checked_table(read_arrays(path, *PATH_KEYS, optional=["position"]), path)
+
+
+def checked_table(arrays: dict[str, Array], path: Path, in_grid_order: bool = False) -> PathTable:
+    """From a path table's arrays, which it uses up. Errors name `path`."""
     shape, position = arrays["gain"].shape, arrays.pop("position", np.zeros(0))
     if len(shape) != 2 or 0 in shape:
         raise InputError(f"{path}: gain has shape {shape}; wanted users x paths")
@@ -100,4 +115,4 @@ def read_path_table(path: Path = REFERENCE_SITE) -> PathTable:
         np.take_along_axis(each, order, 1) for each in (gain, direction, present["delay"])
     )
     located = position.shape in ((len(gain), 2), (len(gain), 3)) and position.dtype.kind in "iuf"
-    return PathTable(gain, direction, delay, position[:, 0] if located else None)
+    return PathTable(gain, direction, delay, position if located else None, in_grid_order=in_grid_order)

@@ -78,3 +78,13 @@ def to_json(value: object) -> str:
 
 def render_tables(tables: Sequence[Table], form: str) -> str:
     return "\n\n".join(table.render(form) for table in tables if table.rows)
+
+
+def render_record(record: msgspec.Struct, form: str) -> str:
+    """As a table of one row. An SGCS is close to 1, so it gets more decimals."""
+    if form == "json":
+        return to_json(record)
+    fields = msgspec.to_builtins(record)
+    if form != "csv":
+        fields |= {key: f"{value:.4f}" for key, value in fields.items() if key.endswith("sgcs")}
+    return Table(list(fields), [list(fields.values())]).render(form)

@@ -143,7 +143,7 @@ class Site:
     def start(self, shape: Shape) -> Entries:
         count = 2**shape.entry_bits
         peaks = self.strongest(self.draw(2 * count))
-        pixels, visits = peaks.unique(dim=0, return_counts=True)
+        pixels, visits = torch.unique(peaks, dim=0, return_counts=True)
         drawn = pixels[torch.multinomial(visits.float(), len(pixels))]
         centres = torch.cat([drawn, peaks])[: count // ENTRIES_A_LIST if count > CANDIDATES else 1]
         for _ in range(4):

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Never
 
@@ -24,12 +25,12 @@ WORTH_DB = 0.1
 
 
 class CodebookTrainer:
-    def __init__(self, start: Progress | Checkpoint, table: PathTable, folder: Path):
+    def __init__(self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path):
         self.progress = start.progress if isinstance(start, Checkpoint) else start
         self.started = time.perf_counter() - self.progress.seconds
         self.settings: Settings = self.progress.settings
         self.folder = folder
-        training, self.validation, self.test = table.split(self.settings.conditions.hold_out_x_m)
+        training, self.validation, self.test = split
         self.site = Site(self.settings, training)
         self.users = min(self.settings.recipe.batch, 4 * len(training))
         self.largest = LARGEST._replace(entry_bits=min(LARGEST.entry_bits, len(training).bit_length()))

@@ -18,33 +18,41 @@ GUIDANCE_ENDS = 0.05
 """The share of training in which the loss is the error of the path parameters alone."""
 GEOMETRY_FADES_BY = 0.6
 GEOMETRY_WEIGHT = 1.2
+MOST_KEPT_BYTES = 1 << 30
+"""More input images than this are not kept, but made again for each batch."""
 
 
 class Objective:
     def __init__(self, settings: Settings, table: PathTable):
         self.settings = settings
         self.round_codeword = rounding(settings.codeword_format)
-        link = settings.link
-
-        def image(rows: Array) -> Array:
-            planes = settings.encoder_input(link.synthesise(gain[rows], direction[rows], delay[rows]))
-            return np.asarray(planes[:, 0] + 1j * planes[:, 1], np.complex64)
-
-        gain, direction, delay = link.parameters(table)
-        gain /= abs(gain[:, :1])
-        self.images = torch.from_numpy(by_chunks(image, np.arange(len(table))))
-
-        by_delay = np.argsort(np.where(gain != 0, delay, np.inf), axis=1)
-        paths = Paths(
-            *(torch.from_numpy(np.take_along_axis(a, by_delay, 1)) for a in (gain, direction, delay))
-        )
-        paths = paths._replace(gain=torch.view_as_real(paths.gain))
-        level = error_power(link, paths, paths._replace(gain=0 * paths.gain)).sqrt()
-        self.gain = torch.view_as_complex((paths.gain / level[:, None, None]).float())
-        self.direction, self.delay_taps = paths.direction.float(), paths.delay_taps.float()
+        self.table = table
+        self.images: Array | None = None
+        if 4 * len(table) * math.prod(settings.transform.shape) <= MOST_KEPT_BYTES:
+            self.images = by_chunks(self._images, np.arange(len(table)))
+        if settings.recovers_paths:
+            labels = torch.from_numpy(by_chunks(self._labels, np.arange(len(table))))
+            self.gain = torch.complex(labels[..., 0], labels[..., 1])
+            self.direction, self.delay_taps = labels[..., 2], labels[..., 3]
 
     def __len__(self) -> int:
-        return len(self.images)
+        return len(self.table)
+
+    def _images(self, rows: Array) -> Array:
+        if self.images is not None:
+            return np.asarray(self.images[rows])
+        planes = self.settings.encoder_input(self.settings.link.channels(self.table[rows]))
+        return np.asarray(planes[:, 0] + 1j * planes[:, 1], np.complex64)
+
+    def _labels(self, rows: Array) -> Array:
+        """Users x paths, by delay, x (real gain, imaginary gain, direction, delay), for a mean power of 1."""
+        link = self.settings.link
+        gain, direction, delay = link.parameters(self.table[rows])
+        gain /= abs(gain[:, :1])
+        places = np.dstack([direction, delay])
+        gain /= np.sqrt(np.vecdot(gain, np.matvec(link.overlap(places, places), gain)).real)[:, None]
+        by_delay = np.argsort(np.where(gain != 0, delay, np.inf), axis=1)[..., None]
+        return np.take_along_axis(np.dstack([gain.real, gain.imag, places]), by_delay, 1).astype(np.float32)
 
     def _estimated(self, x: Tensor) -> Tensor:
         """The images of the noisy channel estimates, once their level has been normalised."""
@@ -57,7 +65,9 @@ class Objective:
     def __call__(self, model: Autoencoder, rows: Tensor, progress: float) -> tuple[Tensor, Tensor]:
         """The loss and the NMSE of a batch, at `progress` (0..1) through training."""
         turn = torch.exp(2j * torch.pi * torch.rand(len(rows)) * self.settings.recipe.random_phase)
-        x = torch.view_as_real(self.images[rows] * turn[:, None, None]).permute(0, 3, 1, 2)
+        x = torch.view_as_real(torch.from_numpy(self._images(rows.numpy())) * turn[:, None, None]).permute(
+            0, 3, 1, 2
+        )
         outputs = model.decode(self.round_codeword(model.encoder(self._estimated(x))))
         if not self.settings.recovers_paths:
             outside_window = 1 - x.square().sum() / len(rows)

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import safetensors.torch
@@ -27,12 +28,12 @@ CALIBRATION_ROWS = 2000
 
 
 class Trainer:
-    def __init__(self, start: Progress | Checkpoint, table: PathTable, folder: Path):
+    def __init__(self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path):
         self.progress = start.progress if isinstance(start, Checkpoint) else start
         self.started = time.perf_counter() - self.progress.seconds
         self.settings = settings = self.progress.settings
         self.folder = folder
-        training, self.validation, self.test = table.split(settings.conditions.hold_out_x_m)
+        training, self.validation, self.test = split
         training = settings.conditions.delayed(training)
         self.objective = Objective(settings, training)
         spread = slice(None, None, math.ceil(len(training) / CALIBRATION_ROWS))

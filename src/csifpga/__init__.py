@@ -7,6 +7,11 @@ if TYPE_CHECKING:
     from csifpga.card import Recipe as Recipe
     from csifpga.channel.conditions import Conditions as Conditions
     from csifpga.channel.link import Link as Link
+    from csifpga.data.overview import show_data as show_data
+    from csifpga.data.sources import Scenario as Scenario
+    from csifpga.data.sources import read_data as read_data
+    from csifpga.data.tracing import Trace as Trace
+    from csifpga.data.tracing import trace_data as trace_data
     from csifpga.errors import BuildError as BuildError
     from csifpga.errors import InputError as InputError
     from csifpga.evaluation import evaluate as evaluate
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
     from csifpga.flow.verification import verify as verify
     from csifpga.latency.curves import plot_points as plot_points
     from csifpga.plan.target import Target as Target
+    from csifpga.sweeps import sweep as sweep
     from csifpga.training import train as train
 
 _HOMES = {
@@ -30,16 +36,22 @@ _HOMES = {
     "Link": "channel.link",
     "Payload": "feedback",
     "Recipe": "card",
+    "Scenario": "data.sources",
     "Target": "plan.target",
+    "Trace": "data.tracing",
     "compare": "flow.comparison",
     "evaluate": "evaluation",
     "explore": "flow.exploration",
     "load_model": "feedback",
     "plot_points": "latency.curves",
     "pnr": "flow.routing",
+    "read_data": "data.sources",
     "read_latency": "flow.reports",
     "run": "flow.engines",
+    "show_data": "data.overview",
+    "sweep": "sweeps",
     "synth": "flow.synthesis",
+    "trace_data": "data.tracing",
     "train": "training",
     "verify": "flow.verification",
 }

@@ -1,11 +1,16 @@
 """The command line's arguments. An option that is not given is left out, and gets the API's default."""
 
 from argparse import SUPPRESS, ArgumentParser
+from functools import cache
 from pathlib import Path
+from typing import NoReturn
+
+from csifpga.errors import InputError
 
 MODEL = (
     "a bundled model (hs-pinnnet, the default; hs-pinnnet-plus; csinet; crnet) or a folder written by train"
 )
+DATA = "street-canyon, office, a path table, a DeepMIMO folder, or channels in an .npy, .npz or .mat file"
 TABLE_FORMATS = ("table", "json", "csv", "md", "tex")
 
 
@@ -54,8 +59,68 @@ def _condition_options(command: ArgumentParser) -> None:
     )
 
 
-def parser() -> ArgumentParser:
-    root = ArgumentParser(prog="csifpga", description="CSI-feedback networks from PyTorch to FPGA firmware.")
+def _scenario_options(command: ArgumentParser) -> None:
+    command.add_argument("--base-station", type=int, metavar="N", help="of a DeepMIMO scenario, from 1")
+    command.add_argument(
+        "--rows", type=int, nargs=2, metavar=("FIRST", "LAST"), help="of its users' grids, from 1"
+    )
+
+
+def _link_options(command: ArgumentParser) -> None:
+    command.add_argument("--antennas", type=int, help="default 32")
+    command.add_argument("--subcarriers", type=int, help="default 64")
+    command.add_argument("--bandwidth-mhz", type=float, help="default 50")
+    command.add_argument("--paths", type=int, help="how many of a user's strongest paths count (default 4)")
+
+
+def _data_commands(data: ArgumentParser) -> ArgumentParser:
+    """Returns `data show`."""
+    actions = data.add_subparsers(dest="action", required=True, metavar="ACTION")
+    show, trace = (
+        actions.add_parser(name, help=summary, description=summary, argument_default=SUPPRESS)
+        for name, summary in (
+            ("show", "summarise and plot a data set"),
+            ("trace", "make a path table with Sionna RT"),
+        )
+    )
+    show.add_argument("data", nargs="?", metavar="PATH", help=f"{DATA} (default street-canyon)")
+    _scenario_options(show)
+    _link_options(show)
+    show.add_argument("--out", type=Path, metavar="PLOT", help="a .png, .svg or .pdf file")
+    trace.add_argument(
+        "scene", metavar="SCENE", help="one of Sionna's by name, such as munich, or an XML file"
+    )
+    trace.add_argument(
+        "--base-station", type=float, nargs=3, required=True, metavar=("X", "Y", "Z"), help="in metres"
+    )
+    trace.add_argument(
+        "--area", type=float, nargs=4, required=True, metavar=("X0", "X1", "Y0", "Y1"), help="of the users"
+    )
+    trace.add_argument("--height", type=float, help="of the users (default 2)")
+    trace.add_argument("--carrier-ghz", type=float, help="default 3.5")
+    trace.add_argument("--users", type=int, help="default 20000")
+    trace.add_argument("--reflections", type=int, help="default 3")
+    trace.add_argument("--seed", type=int, help="default 0")
+    trace.add_argument("--out", type=Path, required=True, metavar="PATHS.npz")
+    return show
+
+
+class _Raising(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)
+
+
+def check_arguments(arguments: list[str], source: str) -> None:
+    """Raises `InputError`, naming `source`, for a command line that would not parse."""
+    try:
+        parser(_Raising).parse_args(arguments)
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+@cache
+def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
+    root = kind(prog="csifpga", description="CSI-feedback networks from PyTorch to FPGA firmware.")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str) -> ArgumentParser:
@@ -64,7 +129,8 @@ def parser() -> ArgumentParser:
     train = add("train", "train a feedback model; the same command resumes after an interruption")
     train.add_argument("--net", help="hs-pinnnet (the default), hs-pinnnet-plus, csinet or crnet")
     train.add_argument("--out", type=Path, required=True, metavar="DIR")
-    train.add_argument("--data", type=Path, metavar="PATH", help="a path table (default: the reference site)")
+    train.add_argument("--data", metavar="PATH", help=f"{DATA} (default street-canyon)")
+    _scenario_options(train)
     train.add_argument("--codeword", type=int, metavar="M", help="values fed back (default 8)")
     train.add_argument(
         "--bits",
@@ -72,10 +138,7 @@ def parser() -> ArgumentParser:
         metavar="B",
         help="bits a value (default 7); hs-pinnnet-plus shares M x B out itself",
     )
-    train.add_argument("--antennas", type=int, help="default 32")
-    train.add_argument("--subcarriers", type=int, help="default 64")
-    train.add_argument("--bandwidth-mhz", type=float, help="default 50")
-    train.add_argument("--paths", type=int, help="how many of a user's strongest paths count (default 4)")
+    _link_options(train)
     train.add_argument("--taps", type=int, help="width of the delay window (default: from the data)")
     train.add_argument("--epochs", type=int, help="default: the network's own")
     train.add_argument("--seed", type=int, help="default 0")
@@ -83,9 +146,8 @@ def parser() -> ArgumentParser:
 
     evaluate = add("eval", "report a model's accuracy and cost")
     evaluate.add_argument("model", nargs="?", help=MODEL)
-    evaluate.add_argument(
-        "--data", type=Path, metavar="PATH", help="a path table (default: the model's test rows)"
-    )
+    evaluate.add_argument("--data", metavar="PATH", help=f"{DATA} (default: the model's test rows)")
+    _scenario_options(evaluate)
     _condition_options(evaluate)
     evaluate.add_argument("--nomp", action="store_true", help="also tune and score NOMP, on the same bits")
 
@@ -153,10 +215,18 @@ def parser() -> ArgumentParser:
         "--seeds", type=int, nargs="+", metavar="N", help="tried until one meets the clock (default 1 2 3)"
     )
 
+    show = _data_commands(add("data", "show a data set, or trace one"))
+
+    sweep = add("sweep", "run a grid of trainings and builds; the same command keeps finished cells")
+    sweep.add_argument("grid", type=Path, metavar="GRID.toml")
+    sweep.add_argument("--out", type=Path, required=True, metavar="DIR")
+    sweep.add_argument("--jobs", type=int, metavar="N", help="cells at once (default: the cores)")
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster, in place of this machine")
+
     for command in (compare, explore):
         command.add_argument(
             "--simulate", action="store_true", help="take cycles from RTL simulation, not the plan"
         )
-    for command in (evaluate, compare, explore, pnr):
+    for command in (evaluate, compare, explore, pnr, show, sweep):
         command.add_argument("--format", choices=TABLE_FORMATS, default="table")
     return root

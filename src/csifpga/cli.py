@@ -33,21 +33,33 @@ def _paths(options: Options) -> tuple[Path, Path]:
     return source, out
 
 
-def _train(options: Options) -> None:
+def _link(options: Options) -> "csifpga.Link":
     link = _take(options, "antennas", "subcarriers", "paths")
     if "bandwidth_mhz" in options:
         link["bandwidth_hz"] = options.pop("bandwidth_mhz") * 1e6
-    conditions = _conditions(options)
-    model = csifpga.train(**options, link=csifpga.Link(**link), conditions=conditions, progress=True)
+    return csifpga.Link(**link)
+
+
+def _with_scenario(options: Options) -> Options:
+    if part := _take(options, "base_station", "rows"):
+        if "data" not in options:
+            raise InputError("--base-station and --rows choose from a DeepMIMO folder; give one")
+        options["data"] = csifpga.Scenario(options["data"], **part)
+    return options
+
+
+def _train(options: Options) -> None:
+    link, conditions = _link(options), _conditions(options)
+    model = csifpga.train(**_with_scenario(options), link=link, conditions=conditions, progress=True)
     nmse_db = model.card.validation_nmse_db
     print(f"{model.folder}: {model.identity}, validation NMSE {nmse_db:.2f} dB in fixed point")
 
 
 def _eval(options: Options) -> None:
-    from csifpga.evaluation import render_evaluation
+    from csifpga.latency.tables import render_record
 
     form, conditions = options.pop("format"), _conditions(options)
-    print(render_evaluation(csifpga.evaluate(**options, conditions=conditions), form))
+    print(render_record(csifpga.evaluate(**_with_scenario(options), conditions=conditions), form))
 
 
 def _encode(options: Options) -> None:
@@ -116,7 +128,8 @@ def _compare(options: Options) -> None:
 
 
 def _explore(options: Options) -> None:
-    from csifpga.latency.curves import check_plot_file, render_points
+    from csifpga.latency.curves import render_points
+    from csifpga.plots import check_plot_file
 
     form, plot, target = options.pop("format"), options.pop("out", None), _target(options)
     if plot:
@@ -136,6 +149,26 @@ def _pnr(options: Options) -> None:
     _fail([] if routed.met else [f"no seed met {routed.design.clock_mhz:g} MHz on {routed.lattice_part}"])
 
 
+def _data(options: Options) -> None:
+    from csifpga.latency.tables import render_record
+
+    if options.pop("action") == "trace":
+        out = options.pop("out")
+        csifpga.trace_data(csifpga.Trace(**options), out)
+    else:
+        form, link = options.pop("format"), _link(options)
+        print(render_record(csifpga.show_data(**_with_scenario(options), link=link), form))
+
+
+def _sweep(options: Options) -> None:
+    from csifpga.sweeps import render_sweep
+
+    form = options.pop("format")
+    rows = csifpga.sweep(**options)
+    print(render_sweep(rows, form))
+    _fail([f"{row['cell']}: {row['failure']}" for row in rows if "failure" in row])
+
+
 COMMANDS: dict[str, Callable[[Options], None]] = {
     "train": _train,
     "eval": _eval,
@@ -148,6 +181,8 @@ COMMANDS: dict[str, Callable[[Options], None]] = {
     "compare": _compare,
     "explore": _explore,
     "pnr": _pnr,
+    "data": _data,
+    "sweep": _sweep,
 }
 
 

@@ -8,13 +8,14 @@ import msgspec
 from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.metrics import Score, score
 from csifpga.channel.path_feedback import tune
-from csifpga.channel.paths import REFERENCE_SITE, PathTable, read_path_table
+from csifpga.channel.paths import PathTable
 from csifpga.channel.transform import fit_window
+from csifpga.data.channels import labelled
+from csifpga.data.sources import Data, read_data
 from csifpga.errors import InputError
 from csifpga.feedback import DEFAULT_MODEL, WEIGHTS_FILE, FeedbackModel, load_model
 from csifpga.files import Array
 from csifpga.latency.summary import Accuracy
-from csifpga.latency.tables import Table, to_json
 
 NOMP_TUNING_ROWS = 1000
 
@@ -41,12 +42,12 @@ def accuracy(model: FeedbackModel) -> Accuracy:
 
 def evaluate(
     model: str | Path = DEFAULT_MODEL,
-    data: str | Path | None = None,
+    data: Data | None = None,
     *,
     conditions: Conditions = CLEAN,
     nomp: bool = False,
 ) -> Evaluation:
-    """Score a model on the test rows of its own data, or on all rows of any other path table.
+    """Score a model on the test rows of its own data, or on all rows of any other data.
 
     `conditions` are those of the test, whatever the training's were. With `nomp`, NOMP is tuned for them and
     for the same bits on the data's validation rows, and scored on the same rows as the model.
@@ -73,10 +74,8 @@ def _float_round_trip(model: FeedbackModel) -> Callable[[Array], Array]:
     return Autoencoder.load(settings, model.folder / WEIGHTS_FILE).round_trip
 
 
-def _nomp_score(
-    model: FeedbackModel, data: str | Path | None, rows: PathTable, conditions: Conditions
-) -> Score:
-    settings, link, table = model.settings, model.settings.link, read_path_table(Path(data or REFERENCE_SITE))
+def _nomp_score(model: FeedbackModel, data: Data | None, rows: PathTable, conditions: Conditions) -> Score:
+    settings, link, table = model.settings, model.settings.link, read_data(data, model.settings.link)
     own = table.identity() == settings.data_identity
     if not (own or data):
         raise InputError(
@@ -86,15 +85,10 @@ def _nomp_score(
     training, validation, _ = map(conditions.delayed, table.split(area))
     true = link.channels(validation[:NOMP_TUNING_ROWS])
     tuned = tune(
-        link, fit_window(link, training), conditions.estimated(true, seed=1), true, settings.feedback_bits
+        link,
+        fit_window(link, labelled(link, training, sample=True)),
+        conditions.estimated(true, seed=1),
+        true,
+        settings.feedback_bits,
     )
     return score(link, rows, tuned.round_trip, conditions)
-
-
-def render_evaluation(evaluation: Evaluation, form: str) -> str:
-    if form == "json":
-        return to_json(evaluation)
-    fields = msgspec.to_builtins(evaluation)
-    if form != "csv":
-        fields |= {key: f"{value:.4f}" for key, value in fields.items() if key.endswith("sgcs")}
-    return Table(list(fields), [list(fields.values())]).render(form)

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from csifpga import ends
 from csifpga.arrays import by_chunks, checked_batch, refuse_rows
 from csifpga.card import RECIPES, Card, Settings
-from csifpga.channel.paths import PathTable, read_path_table
+from csifpga.channel.paths import PathTable
 from csifpga.errors import InputError
 from csifpga.files import Array, check_version, digest, read_arrays, read_record, write_arrays
 from csifpga.network.integer import Network
+
+if TYPE_CHECKING:
+    from csifpga.data.sources import Data
 
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_MODEL = "hs-pinnnet"
@@ -99,9 +103,11 @@ class FeedbackModel(Codec):
             raise InputError(f"{source}: wanted uint8 bytes, got {data.dtype}")
         return by_chunks(self.unpack, data)
 
-    def test_rows(self, data: str | Path | None = None, area: tuple[float, float] | None = None) -> PathTable:
-        """The test rows of the model's own data, or all rows of any other path table that are in `area`."""
-        table = None if data is None else read_path_table(Path(data))
+    def test_rows(self, data: "Data | None" = None, area: tuple[float, float] | None = None) -> PathTable:
+        """The test rows of the model's own data, or all rows of any other data that are in `area`."""
+        from csifpga.data.sources import read_data
+
+        table = None if data is None else read_data(data, self.settings.link)
         if table is not None and table.identity() != self.settings.data_identity:
             return table[table.within(area)] if area else table
         if area not in (None, self.settings.conditions.hold_out_x_m):

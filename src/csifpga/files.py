@@ -77,6 +77,12 @@ def read_arrays(path: Path, *required: str, optional: Sequence[str] = ()) -> dic
             return {key: archive[key] for key in (*(required or archive), *optional) if key in archive}
 
 
+def array_names(path: Path) -> list[str]:
+    """In an `.npz` file."""
+    with _numpy_errors(path), zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
 def write_array(path: Path, array: Array) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
         np.save(file, array, allow_pickle=False)

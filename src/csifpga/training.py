@@ -7,8 +7,9 @@ import msgspec
 from csifpga.card import RECIPES, Recipe, Settings
 from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.link import Link
-from csifpga.channel.paths import REFERENCE_SITE, read_path_table
 from csifpga.channel.transform import fit_window
+from csifpga.data.channels import labelled
+from csifpga.data.sources import Data, fitted_link, read_data
 from csifpga.errors import InputError
 from csifpga.feedback import (
     CARD_FILE,
@@ -26,7 +27,7 @@ def train(
     out: str | Path,
     net: str = DEFAULT_MODEL,
     *,
-    data: str | Path | None = None,
+    data: Data | None = None,
     codeword: int = 8,
     bits: int = 7,
     link: Link | None = None,
@@ -37,7 +38,7 @@ def train(
     recipe: Recipe | None = None,
     progress: bool = False,
 ) -> FeedbackModel:
-    """Train `net` on a path table (the reference site by default), and return the finished model.
+    """Train `net` on `data` (the reference site by default), and return the finished model.
 
     The same call resumes an interrupted training and returns a finished one at once. A folder that holds
     a training with other settings is refused. `taps` is the delay window's width, by default from the data.
@@ -47,8 +48,10 @@ def train(
     folder, link, recipe = Path(out), link or Link(), recipe or RECIPES[net]
     if epochs is not None:
         recipe = msgspec.structs.replace(recipe, epochs=epochs)
-    table = read_path_table(Path(data or REFERENCE_SITE))
-    window = fit_window(link, conditions.delayed(table.split(conditions.hold_out_x_m)[0]), taps)
+    table = read_data(data, link)
+    link = fitted_link(link, table)
+    training, validation, test = table.split(conditions.hold_out_x_m)
+    window = fit_window(link, conditions.delayed(labelled(link, training, sample=True)), taps)
     settings = Settings(net, link, window, codeword, bits, seed, recipe, table.identity(), conditions)
 
     if (folder / CARD_FILE).exists():
@@ -69,7 +72,11 @@ def train(
             for name in (WEIGHTS_FILE, TEST_ROWS_FILE, *(f"{design}.npz" for design in NETWORKS)):
                 if (folder / name).exists():
                     raise InputError(f"{folder / name} exists and would be overwritten; choose another --out")
-        (CodebookTrainer if settings.searches else Trainer)(start, table, folder).run(progress)
+        if settings.recovers_paths:
+            training = labelled(link, training, progress=progress)
+        (CodebookTrainer if settings.searches else Trainer)(start, (training, validation, test), folder).run(
+            progress
+        )
     return load_model(folder)
 
 

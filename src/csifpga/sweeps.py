@@ -1,0 +1,170 @@
+"""A grid of trainings and builds from one TOML file, on Dask.
+
+A cell is a command in a process of its own, so one that fails or crashes takes no other with it. The commands
+themselves keep finished work and resume the rest.
+"""
+
+import json
+import logging
+import re
+import sys
+import tomllib
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from csifpga.arguments import check_arguments
+from csifpga.errors import BuildError, InputError
+from csifpga.files import digest
+from csifpga.latency.tables import Table, to_json
+from csifpga.locking import locked
+from csifpga.programs import cores, run_program
+
+log = logging.getLogger(__name__)
+
+COMMANDS = ("train", "synth")
+SEVERAL_VALUES = ("hold-out-x", "rows", "designs")
+"""Options whose one setting is a list. A list of lists sweeps them."""
+TEST_OPTIONS = ("snr-db", "timing-offset-ns")
+"""A model is scored in the conditions that it was trained for."""
+DESIGN_FIGURES = ("source", "latency_cycles", "latency_us", "interval_cycles", "multipliers")
+MAX_CELLS = 10_000
+LIMIT_S = 30 * 24 * 3600
+CONNECT_S = 10
+Record = dict[str, Any]
+
+
+class Cell(NamedTuple):
+    command: str
+    options: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """Of its folder. It does not change as the grid grows."""
+        words = re.findall(r"[a-z0-9]+", " ".join(map(str, self.options.values())).lower())
+        return f"{'-'.join([self.command, *words])[:60]}-{digest(self.command, self.options)[:8]}"
+
+    def arguments(self, folder: Path) -> list[str]:
+        model = ["--", str(self.options["model"])] if "model" in self.options else []
+        return [self.command, *_flags(self.options), f"--out={folder / self.name}", *model]
+
+
+def _flags(options: dict[str, Any]) -> Iterator[str]:
+    for key, value in options.items():
+        if isinstance(value, list):
+            yield from (f"--{key}", *map(str, value))
+        elif key != "model" and value is not False:
+            yield f"--{key}" if value is True else f"--{key}={value}"
+
+
+def read_grid(path: Path) -> list[Cell]:
+    """Each `[[train]]` or `[[synth]]` table has that command's options, and a list for each one to sweep."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
+    cells: dict[str, Cell] = {}
+    for command, grids in tables.items():
+        for grid in grids if isinstance(grids, list) else [grids]:
+            if command not in COMMANDS or not isinstance(grid, dict):
+                raise InputError(f"{path}: wanted [[train]] or [[synth]] tables, got {command}")
+            for cell in _cells(command, grid, path):
+                check_arguments(cell.arguments(Path()), f"{path}, [[{command}]]")
+                cells[cell.name] = cell
+                if len(cells) > MAX_CELLS:
+                    raise InputError(f"{path} has over {MAX_CELLS} cells")
+    if not cells:
+        raise InputError(f"{path} has no [[train]] or [[synth]] table")
+    return list(cells.values())
+
+
+def _cells(command: str, grid: dict[str, Any], path: Path) -> Iterator[Cell]:
+    axes = {}
+    for key, value in sorted((key.replace("_", "-"), value) for key, value in grid.items()):
+        if key in ("out", "help") or value == [] or isinstance(value, dict):
+            raise InputError(f"{path}: {key} = {value} cannot be swept")
+        swept = isinstance(value, list) and (key not in SEVERAL_VALUES or isinstance(value[0], list))
+        axes[key] = value if swept else [value]
+    return (Cell(command, dict(zip(axes, values, strict=True))) for values in product(*axes.values()))
+
+
+def run_cell(cell: Cell, home: Path, folder: Path) -> list[Record]:
+    """Its rows of the table. Paths in its options start from `home`."""
+
+    def command(log_name: str, *arguments: object) -> str:
+        log_file, settings = folder / f"{cell.name}.{log_name}", {"OMP_NUM_THREADS": 1}
+        python = [sys.executable, "-P", "-m", "csifpga"]
+        return run_program([*python, *arguments], cwd=home, log=log_file, limit_s=LIMIT_S, settings=settings)
+
+    def figures(name: str, *flags: str) -> Any:
+        printed = command("result.log", name, "--format=json", *flags, folder / cell.name)
+        return json.JSONDecoder().raw_decode(printed, printed.index("{\n"))[0]
+
+    try:
+        command("log", *cell.arguments(folder))
+        if cell.command == "train":
+            return [
+                figures(
+                    "eval", *_flags({key: cell.options[key] for key in cell.options.keys() & TEST_OPTIONS})
+                )
+            ]
+        designs = figures("latency")["designs"]
+        return [{"design": each["name"]} | {key: each[key] for key in DESIGN_FIGURES} for each in designs]
+    except BuildError as error:
+        return [{"failure": str(error).splitlines()[-1].removeprefix("csifpga: ")}]
+
+
+def sweep(
+    grid: str | Path, *, out: str | Path, scheduler: str | None = None, jobs: int | None = None
+) -> list[Record]:
+    """Run each cell into a folder of its own in `out`, and return a row for each model or design.
+
+    A row has `cell`, `settings` and its figures, or a `failure`. Cells run here, `jobs` at a time, or on the
+    workers of a Dask `scheduler`, which must have csifpga and see the same files.
+    """
+    cells, folder, home = read_grid(Path(grid)), Path(out).resolve(), Path(grid).resolve().parent
+    if jobs is not None and (jobs < 1 or scheduler):
+        raise InputError("jobs must be at least 1, and is not for a scheduler, which has its own workers")
+    from distributed import Client, as_completed
+
+    # The local cluster is within this process and opens no port: the cells are the processes.
+    local = {
+        "processes": False,
+        "n_workers": 1,
+        "threads_per_worker": jobs or cores(),
+        "dashboard_address": None,
+    }
+    with locked(folder):
+        try:
+            client = Client(scheduler, timeout=CONNECT_S) if scheduler else Client(**local)
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
+        with client:
+            running = {client.submit(run_cell, cell, home, folder, pure=False): cell for cell in cells}
+            rows = {}
+            for future in as_completed(running):
+                name, lost = running[future].name, future.exception()
+                rows[name] = [{"failure": repr(lost)}] if lost else future.result()
+                log.info(
+                    "%d of %d, %s: %s", len(rows), len(cells), name, rows[name][0].get("failure", "done")
+                )
+    return [{"cell": cell.name, "settings": cell.options} | row for cell in cells for row in rows[cell.name]]
+
+
+def render_sweep(rows: list[Record], form: str) -> str:
+    if form == "json":
+        return to_json({"cells": rows})
+    flat = [
+        {"cell": row["cell"]}
+        | {
+            f"--{key}": " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            for key, value in row["settings"].items()
+        }
+        | {key: value for key, value in row.items() if key != "settings"}
+        for row in rows
+    ]
+    keys = sorted(
+        dict.fromkeys(key for row in flat for key in row), key=lambda key: not key.startswith(("cell", "--"))
+    )
+    return Table(keys, [[row.get(key, "") for key in keys] for row in flat]).render(form)
