@@ -45,11 +45,12 @@ def timed(runs: dict[str, tuple[object, ...]]) -> str:
 
 
 def commands() -> str:
-    build = HOME / "tuned"
+    build = HOME / "timed"
     shutil.rmtree(build, ignore_errors=True)
+    synth = ("synth", "--out", build, "--designs", "encoder", "--no-vendor")
     runs = {
-        "synth, from nothing": ("synth", "--out", build, "--no-vendor"),
-        "synth, with nothing changed": ("synth", "--out", build, "--no-vendor"),
+        "synth --designs encoder, from nothing": synth,
+        "the same, with nothing changed": synth,
         "verify": ("verify", build),
         "latency": ("latency", build),
         "eval": ("eval",),

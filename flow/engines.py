@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from csifpga.arrays import checked_real_batch, joined_chunks
+from csifpga.arrays import checked_batch, checked_real_batch, joined_chunks
 from csifpga.errors import InputError
 from csifpga.files import Array, write_array, write_arrays
 from csifpga.flow import build
@@ -12,6 +12,7 @@ from csifpga.flow.build import BuiltDesign, open_build
 from csifpga.hls.csim import Simulator, compile_all
 from csifpga.hls.project import LAYERS, WHOLE
 from csifpga.network.graph import INPUT
+from csifpga.network.layers import Level
 from csifpga.rtl import frames
 from csifpga.rtl import simulator as rtl
 
@@ -42,6 +43,16 @@ def onnx_outputs(design: BuiltDesign, x: Array) -> list[Array]:
     return run_onnx(load_onnx(design.folder / build.ONNX_FILE), x)
 
 
+def _as_samples(design: BuiltDesign, x: Array, source: object) -> Array:
+    """For a design that normalises its input. A row that its port cannot carry gets scaled to fit."""
+    fixed, shape = design.network.formats.tensors[INPUT], design.network.graph.input.shape
+    if x.dtype.kind == "c":
+        x = checked_batch(x, shape[1:], source)
+        x = np.stack([x.real, x.imag], axis=1)
+    x = checked_batch(x, shape, source).astype(float)
+    return np.where((fixed.round(x) == x).all(axis=(1, 2, 3), keepdims=True), x, fixed.fill(x))
+
+
 def run(
     folder: str | Path,
     x: Array,
@@ -66,6 +77,8 @@ def run(
         raise InputError("only the engine rtl writes a waveform")
     built = designs[design]
     graph = built.network.graph
+    if any(isinstance(layer, Level) and INPUT in layer.inputs for layer in graph.layers):
+        x = _as_samples(built, np.asarray(x), source)
     x = checked_real_batch(np.asarray(x), graph.input.shape, source)
     if engine == "reference":
         outputs = joined_chunks(built.network.run, x)

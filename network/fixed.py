@@ -52,6 +52,14 @@ class Fixed(msgspec.Struct, frozen=True, array_like=True):
         result *= self.step
         return result
 
+    def fill(self, batch: Array) -> Array:
+        """Each sample times the largest power of two that keeps it in range."""
+        rows = batch.reshape(len(batch), -1)
+        peak = np.maximum(rows.max(axis=1), np.nextafter(-rows.min(axis=1), 0))
+        return np.asarray(np.ldexp(rows, (self.integer - 1 - np.frexp(peak)[1])[:, None])).reshape(
+            batch.shape
+        )
+
     def codes(self, values: Array) -> Array:
         """The integer codes of `round(values)`."""
         return (self.round(values) / self.step).astype(np.int64)

@@ -35,6 +35,9 @@ def test_a_codebook_link_is_exact_and_is_what_encode_and_decode_compute(plus, tm
     np.testing.assert_equal(
         csifpga.run(folder, full_scale(channels), design="ue", engine="rtl"), {"payload": payload.data}
     )
+    whole_numbers = np.rint(full_scale(channels) / SAMPLE.step).clip(max=32767).astype(np.int16)
+    for given in (channels * 2.0**-30, whole_numbers):
+        np.testing.assert_equal(csifpga.run(folder, given, design="ue")["payload"], payload.data)
     rebuilt = csifpga.run(folder, payload.data, design="bs", engine="csim")["channel"]
     np.testing.assert_equal(rebuilt[:, 0] + 1j * rebuilt[:, 1], plus.decode(payload))
 

@@ -32,11 +32,8 @@ def full_scale(channels: Array) -> Array:
 
     Level normalisation undoes a power of two exactly, so 16-bit I/Q gives the payload that it would unscaled.
     """
-    parts = np.array(channels, complex, order="C").view(float).reshape(*channels.shape, 2)
-    rows = parts.reshape(len(parts), -1)
-    peak = np.maximum(rows.max(axis=1), np.nextafter(-rows.min(axis=1), 0))
-    np.ldexp(rows, (SAMPLE.integer - 1 - np.frexp(peak)[1])[:, None], out=rows)
-    return np.moveaxis(parts, 3, 1)
+    parts = np.ascontiguousarray(channels, complex).view(float).reshape(*channels.shape, 2)
+    return np.moveaxis(SAMPLE.fill(parts), 3, 1)
 
 
 class LinkChain(Chain):
