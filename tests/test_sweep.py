@@ -27,7 +27,7 @@ def test_a_failed_cell_loses_no_other_and_finished_ones_are_kept(data, cli, tmp_
 
     card = tmp_path / "out" / done["cell"] / "model.json"
     written = card.stat().st_mtime_ns
-    with LocalCluster(1, processes=False, dashboard_address=None) as cluster:
+    with LocalCluster(1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
         again = sweep(tmp_path / "grid.toml", out=tmp_path / "out", scheduler=cluster.scheduler_address)
     assert (again, card.stat().st_mtime_ns) == ([failed, done], written)
 
@@ -39,7 +39,12 @@ def test_a_synth_cell_gives_its_designs(tiny, cli):
     status, out, _ = cli("sweep", grid, "--out", tiny.folder / "out", "--format", "csv")
     header, row = (line.split(",") for line in out.splitlines())
     found = dict(zip(header, row, strict=True))
-    assert (status, found["--multipliers"], found["design"], found["source"]) == (0, "8", "net", "rtl-sim")
+    assert (status, found["settings.multipliers"], found["design"], found["source"]) == (
+        0,
+        "8",
+        "net",
+        "rtl-sim",
+    )
 
 
 def test_a_list_is_an_axis_unless_the_option_takes_one(tmp_path):

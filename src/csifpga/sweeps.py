@@ -10,9 +10,11 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from csifpga.arguments import check_arguments
 from csifpga.errors import BuildError, InputError
@@ -101,6 +103,7 @@ def run_cell(cell: Cell, home: Path, folder: Path) -> list[Record]:
         printed = command("result.log", name, "--format=json", *flags, folder / cell.name)
         return json.JSONDecoder().raw_decode(printed, printed.index("{\n"))[0]
 
+    log.info("%s: running", cell.name)
     try:
         command("log", *cell.arguments(folder))
         if cell.command == "train":
@@ -111,7 +114,7 @@ def run_cell(cell: Cell, home: Path, folder: Path) -> list[Record]:
             ]
         designs = figures("latency")["designs"]
         return [{"design": each["name"]} | {key: each[key] for key in DESIGN_FIGURES} for each in designs]
-    except BuildError as error:
+    except (BuildError, OSError) as error:
         return [{"failure": str(error).splitlines()[-1].removeprefix("csifpga: ")}]
 
 
@@ -126,30 +129,28 @@ def sweep(
     cells, folder, home = read_grid(Path(grid)), Path(out).resolve(), Path(grid).resolve().parent
     if jobs is not None and (jobs < 1 or scheduler):
         raise InputError("jobs must be at least 1, and is not for a scheduler, which has its own workers")
-    from distributed import Client, as_completed
+    import dask
 
-    # The local cluster is within this process and opens no port: the cells are the processes.
-    local = {
-        "processes": False,
-        "n_workers": 1,
-        "threads_per_worker": jobs or cores(),
-        "dashboard_address": None,
-    }
-    with locked(folder):
-        try:
-            client = Client(scheduler, timeout=CONNECT_S) if scheduler else Client(**local)
-        except (OSError, ValueError) as error:
-            raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
-        with client:
-            running = {client.submit(run_cell, cell, home, folder, pure=False): cell for cell in cells}
-            rows = {}
-            for future in as_completed(running):
-                name, lost = running[future].name, future.exception()
-                rows[name] = [{"failure": repr(lost)}] if lost else future.result()
-                log.info(
-                    "%d of %d, %s: %s", len(rows), len(cells), name, rows[name][0].get("failure", "done")
-                )
-    return [{"cell": cell.name, "settings": cell.options} | row for cell in cells for row in rows[cell.name]]
+    tasks = [dask.delayed(partial(run_cell, cell, home, folder), name=cell.name)() for cell in cells]
+    with locked(folder), _connected(scheduler) as where:
+        results = dask.compute(*tasks, scheduler=where, num_workers=jobs or cores())
+    return [
+        {"cell": cell.name, "settings": cell.options} | row
+        for cell, rows in zip(cells, results, strict=True)
+        for row in rows
+    ]
+
+
+def _connected(scheduler: str | None) -> AbstractContextManager[Any]:
+    """Here Dask's threads only wait for the cells' processes. Unlike a local cluster, they open no port."""
+    if scheduler is None:
+        return nullcontext("threads")
+    from distributed import Client
+
+    try:
+        return cast(AbstractContextManager[Any], Client(scheduler, timeout=CONNECT_S))
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
 
 
 def render_sweep(rows: list[Record], form: str) -> str:
@@ -158,13 +159,14 @@ def render_sweep(rows: list[Record], form: str) -> str:
     flat = [
         {"cell": row["cell"]}
         | {
-            f"--{key}": " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            f"settings.{key}": " ".join(map(str, value)) if isinstance(value, list) else str(value)
             for key, value in row["settings"].items()
         }
         | {key: value for key, value in row.items() if key != "settings"}
         for row in rows
     ]
     keys = sorted(
-        dict.fromkeys(key for row in flat for key in row), key=lambda key: not key.startswith(("cell", "--"))
+        dict.fromkeys(key for row in flat for key in row),
+        key=lambda key: not key.startswith(("cell", "settings.")),
     )
     return Table(keys, [[row.get(key, "") for key in keys] for row in flat]).render(form)
