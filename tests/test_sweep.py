@@ -27,7 +27,9 @@ def test_a_failed_cell_loses_no_other_and_finished_ones_are_kept(data, cli, tmp_
 
     card = tmp_path / "out" / done["cell"] / "model.json"
     written = card.stat().st_mtime_ns
-    with LocalCluster(1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         again = sweep(tmp_path / "grid.toml", out=tmp_path / "out", scheduler=cluster.scheduler_address)
     assert (again, card.stat().st_mtime_ns) == ([failed, done], written)
 
