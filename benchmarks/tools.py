@@ -1,6 +1,5 @@
 """How fast the tools are, through the interfaces that users call."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +14,12 @@ import csifpga
 from csifpga.channel.paths import REFERENCE_SITE, read_path_table
 from csifpga.latency.tables import Table
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)"""
+
 
 def best_seconds(work: Callable[..., object], *arguments: object, **options: object) -> float:
     times = []
@@ -27,16 +32,11 @@ def best_seconds(work: Callable[..., object], *arguments: object, **options: obj
 
 def command(*arguments: object) -> tuple[float, int]:
     """Seconds, and the megabytes of its largest process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "csifpga", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: csifpga {' '.join(map(str, arguments))}")
-    return time.perf_counter() - started, usage.ru_maxrss // 1024
+    started, line = time.perf_counter(), [sys.executable, "-m", "csifpga", *map(str, arguments)]
+    result = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *line], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"failed: {' '.join(line)}\n{result.stderr}")
+    return time.perf_counter() - started, int(result.stdout.split()[-1]) // 1024
 
 
 def timed(runs: dict[str, tuple[object, ...]]) -> str:

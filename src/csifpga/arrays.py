@@ -10,6 +10,9 @@ from csifpga.files import Array
 
 CHUNK_ROWS = 64
 """Rows worked on at once: few enough for a layer's intermediate results to stay in cache."""
+KEPT_HEAP_BYTES = 31 << 20
+"""Once a block of this size has been freed, glibc reuses smaller ones. Until then it returns each chunk's
+arrays to the system, and faulting them in again takes longer than the arithmetic."""
 
 
 def refuse_rows(bad: ArrayLike, source: object, problem: str) -> None:
@@ -44,6 +47,7 @@ def checked_real_batch(array: Array, shape: tuple[int, ...], source: object) -> 
 
 def by_chunks(function: Callable[..., Array], *arrays: Array) -> Array:
     """`function(*arrays)` for a row-wise function, with working memory that does not grow with the rows."""
+    np.empty(KEPT_HEAP_BYTES, np.uint8)
     first = function(*(array[:CHUNK_ROWS] for array in arrays))
     result = np.empty((len(arrays[0]), *first.shape[1:]), first.dtype)
     result[:CHUNK_ROWS] = first
