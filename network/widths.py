@@ -24,12 +24,14 @@ MAX_SIGMOID_INPUT_BITS = 12
 """A sigmoid is a table with an entry for each input code."""
 HEADROOM = 1.25
 """How far past the samples' peak a tensor's range must reach."""
+LEAST_VARIANCE = 1e-5
+"""As a share of an output's power. Below it, float32 rounding would pass for a large error."""
 
 
 def relative_error(exact: list[Array], rounded: list[Array]) -> float:
     """The worst output's error power, relative to that output's variance."""
     return max(
-        float(np.mean((a - b) ** 2) / (np.var(a) or np.mean(a**2) or 1))
+        float(np.mean((a - b) ** 2) / (max(np.var(a), LEAST_VARIANCE * np.mean(a**2)) or 1))
         for a, b in zip(exact, rounded, strict=True)
     )
 

@@ -60,3 +60,8 @@ def test_a_network_of_a_later_format_is_refused(tmp_path):
     write_arrays(tmp_path / "network.npz", arrays | {"header": np.frombuffer(header, np.uint8)})
     with pytest.raises(InputError, match="format version 9"):
         Network.load(tmp_path / "network.npz")
+
+
+def test_float32s_last_bit_is_no_error_in_a_constant_output():
+    constant = np.full((240, 1), 0.027249167, np.float32)  # its variance comes out above zero
+    assert 0 < relative_error([constant], [np.nextafter(constant, 1)]) < 1e-8
