@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from csifpga.channel.link import Link
+from csifpga.channel.link import MAX_PATHS, Link
 from csifpga.channel.metrics import nmse
 from csifpga.channel.paths import PathTable
 from csifpga.channel.transform import AngleDelay, Window, fit_window
@@ -46,7 +46,7 @@ def show_data(
     rows = np.sort(np.random.default_rng(0).permutation(len(whole))[:SAMPLED_USERS])
     table = labelled(link, whole[rows])
     strong = (abs(table.gain) >= abs(table.gain[:, :1]) * 10 ** (-STRONG_DB / 20)).sum(axis=1)
-    every_path = msgspec.structs.replace(link, paths=min(table.gain.shape[1], 64))
+    every_path = msgspec.structs.replace(link, paths=min(table.gain.shape[1], MAX_PATHS))
     full = (
         every_path.channels(table)
         if table.channels is not None

@@ -89,7 +89,7 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
         model = export_around(shipped.graph)
     else:
         floating = Autoencoder.load(trained.settings, trained.folder / WEIGHTS_FILE)
-        model = floating.export(core, _samples(trained, core)[:200])
+        model = floating.export(core, (samples if design == core else _samples(trained, core))[:200])
         if design != core:
             model = export_around(shipped.graph, (getattr(trained, core).graph, model))
     store_formats(model, shipped.formats)

@@ -2,8 +2,6 @@
 
 from typing import assert_never
 
-import numpy as np
-
 from csifpga.files import Array
 from csifpga.network import link, search
 from csifpga.network.layers import (
@@ -22,10 +20,7 @@ from csifpga.plan import operations
 
 
 def tables(layer: CodedLayer) -> dict[str, Array]:
-    if not isinstance(layer, Pack):
-        return operations.tables(layer)
-    owner, bit = link.wiring(layer.in_widths, layer.out_widths, layer.result.bits)
-    return {"wiring": np.where(bit < 0, -1, owner * layer.source.bits + bit)}
+    return {"wiring": link.word_wiring(layer)} if isinstance(layer, Pack) else operations.tables(layer)
 
 
 def constants(layer: CodedLayer, source: Shape) -> dict[str, int]:

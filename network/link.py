@@ -93,6 +93,12 @@ def wiring(in_widths: tuple[int, ...], out_widths: tuple[int, ...], bits: int) -
     return np.append(owner, 0)[position], np.append(bit, -1)[position]
 
 
+def word_wiring(layer: Pack) -> Array:
+    """As `wiring`, with each source as one number: its bit in the input's word."""
+    owner, bit = wiring(layer.in_widths, layer.out_widths, layer.result.bits)
+    return np.where(bit < 0, -1, owner * layer.source.bits + bit)
+
+
 def pack(on: Backend, layer: Pack, x: Tensor) -> Tensor:
     owner, bit = wiring(layer.in_widths, layer.out_widths, layer.result.bits)
     place = 2.0 ** np.arange(layer.result.bits)

@@ -43,13 +43,7 @@ def amplify(pipe: Pipeline, layer: Amplify, word: Value, found: Value) -> Value:
 
 
 def pack(layer: Pack, word: Value) -> Value:
-    owners, bits = (
-        each.ravel().tolist() for each in link.wiring(layer.in_widths, layer.out_widths, layer.result.bits)
-    )
-    return Cat(
-        word[owner * layer.source.bits + bit] if bit >= 0 else C(0)
-        for owner, bit in zip(owners, bits, strict=True)
-    )
+    return Cat(word[bit] if bit >= 0 else C(0) for bit in link.word_wiring(layer).ravel().tolist())
 
 
 def recall(pipe: Pipeline, layer: Transform, kernel: Paced, word: Value, bits: int) -> Value:
