@@ -6,7 +6,7 @@ OUT ?= build
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: synth pnr install test lint bench
+.PHONY: synth pnr paper install test lint bench
 
 synth: $(INSTALLED)
 	@$(BIN)/csifpga synth "$(MODEL)" --out "$(OUT)" $(ARGS)
@@ -15,6 +15,9 @@ synth: $(INSTALLED)
 
 pnr: $(INSTALLED)
 	@$(BIN)/csifpga pnr "$(MODEL)" --out "$(OUT)/pnr" $(ARGS)
+
+paper: $(INSTALLED)
+	@$(BIN)/csifpga paper --out "$(OUT)/paper" $(ARGS)
 
 install: $(INSTALLED)
 

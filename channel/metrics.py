@@ -1,4 +1,4 @@
-"""How closely rebuilt channels match the true ones. Both are N x antennas x subcarriers."""
+"""How closely rebuilt channels match the true ones. Both are N x ... x subcarriers."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,8 +13,8 @@ from csifpga.files import Array
 
 
 def _inner(a: Array, b: Array) -> Array:
-    """Of the antenna vectors, for each subcarrier."""
-    return np.asarray(np.vecdot(a.mT, b.mT))
+    """Of the vectors over all antennas, for each subcarrier."""
+    return np.asarray(np.vecdot(*(each.reshape(len(each), -1, each.shape[-1]).mT for each in (a, b))))
 
 
 def nmse(true: Array, rebuilt: Array) -> Array:
@@ -39,12 +39,20 @@ def score(
     link: Link, table: PathTable, round_trip: Callable[[Array], Array], conditions: Conditions = CLEAN
 ) -> Score:
     """How well `round_trip` rebuilds the channels of all users in `table`."""
-    table = conditions.delayed(table)
+    return mean_score(
+        link,
+        conditions.delayed(table),
+        lambda rows, true: round_trip(conditions.estimated(true, seed=rows[0])),
+    )
+
+
+def mean_score(link: Link, table: PathTable, rebuild: Callable[[Array, Array], Array]) -> Score:
+    """`rebuild` gets some users' rows in the table, and their true channels."""
 
     def measure(rows: Array) -> Array:
         true = link.channels(table[rows[0] : rows[-1] + 1])
-        rebuilt = round_trip(conditions.estimated(true, seed=rows[0]))
+        rebuilt = rebuild(rows, true)
         return np.stack([nmse(true, rebuilt), sgcs(true, rebuilt)], axis=1)
 
     error, similarity = by_chunks(measure, np.arange(len(table))).mean(axis=0)
-    return Score(float(10 * np.log10(error)), float(similarity))
+    return Score(float(10 * np.log10(max(error, 1e-30))), float(similarity))

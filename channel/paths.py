@@ -13,6 +13,8 @@ REFERENCE_SITE = Path(__file__).parent / "sites" / "street_canyon_3p5.npz"
 MAX_DELAY_S = 1e-2
 """3,000 km of flight: a larger delay is in some other unit."""
 PATH_KEYS = ("gain", "delay", "aod_zenith", "aod_azimuth")
+ARRIVAL_KEYS = ("aoa_zenith", "aoa_azimuth")
+STRONG_DB = 20
 _SAVED = ("gain", "direction", "delay_s")
 
 
@@ -32,6 +34,8 @@ class PathTable:
     """Users x 1: a timing offset that `delay_s` has, and `channels` still lack."""
     in_grid_order: bool = False
     """Whether neighbouring rows are neighbouring users, so that a split must shuffle them."""
+    arrival: Array | None = None
+    """As `direction`, at the user's array. It is read only for a link whose users have several antennas."""
 
     def __len__(self) -> int:
         return len(self.gain)
@@ -44,6 +48,10 @@ class PathTable:
         if self.channels is None:
             return digest(self.gain, self.delay_s)
         return digest([digest(channel) for channel in self.channels])
+
+    def strong_paths(self) -> Array:
+        """How many paths each user has within `STRONG_DB` of its strongest."""
+        return np.asarray((abs(self.gain) >= abs(self.gain[:, :1]) * 10 ** (-STRONG_DB / 20)).sum(axis=1))
 
     def within(self, area: tuple[float, float]) -> Array:
         """Which users have from <= x < to."""
@@ -74,17 +82,18 @@ class PathTable:
     def save(self, path: Path, paths: int) -> None:
         """Keep each user's strongest `paths`, for `load`."""
         stored = {} if self.channels is None else {"channels": self.channels}
-        write_arrays(path, {key: getattr(self, key)[:, :paths] for key in _SAVED} | stored)
+        keys = _SAVED if self.arrival is None else (*_SAVED, "arrival")
+        write_arrays(path, {key: getattr(self, key)[:, :paths] for key in keys} | stored)
 
     @classmethod
     def load(cls, path: Path) -> "PathTable":
-        arrays = read_arrays(path, *_SAVED, optional=["channels"])
-        return cls(arrays["gain"], arrays["direction"], arrays["delay_s"], channels=arrays.get("channels"))
+        return cls(**read_arrays(path, *_SAVED, optional=["channels", "arrival"]))  # type: ignore[arg-type]
 
 
-def read_path_table(path: Path = REFERENCE_SITE) -> PathTable:
+def read_path_table(path: Path = REFERENCE_SITE, arrivals: bool = False) -> PathTable:
     """Read and check a path table; docs/formats.md describes the file."""
-    return checked_table(read_arrays(path, *PATH_KEYS, optional=["position"]), path)
+    keys = PATH_KEYS + ARRIVAL_KEYS if arrivals else PATH_KEYS
+    return checked_table(read_arrays(path, *keys, optional=["position"]), path)
 
 
 def checked_table(arrays: dict[str, Array], path: Path, in_grid_order: bool = False) -> PathTable:
@@ -109,10 +118,20 @@ def checked_table(arrays: dict[str, Array], path: Path, in_grid_order: bool = Fa
             (abs(array) > limit).any(axis=1), path, f"has {key} beyond {limit:.3g}; it must be in {unit}"
         )
 
-    direction = np.sin(present["aod_zenith"]) * np.sin(present["aod_azimuth"])
     order = np.argsort(-abs(gain), axis=1, kind="stable")
-    gain, direction, delay = (
-        np.take_along_axis(each, order, 1) for each in (gain, direction, present["delay"])
-    )
+
+    def by_power(values: Array) -> Array:
+        return np.take_along_axis(values, order, 1)
+
+    def along_y(end: str) -> Array:
+        return by_power(np.sin(present[f"{end}_zenith"]) * np.sin(present[f"{end}_azimuth"]))
+
     located = position.shape in ((len(gain), 2), (len(gain), 3)) and position.dtype.kind in "iuf"
-    return PathTable(gain, direction, delay, position if located else None, in_grid_order=in_grid_order)
+    return PathTable(
+        by_power(gain),
+        along_y("aod"),
+        by_power(present["delay"]),
+        position if located else None,
+        in_grid_order=in_grid_order,
+        arrival=along_y("aoa") if "aoa_zenith" in present else None,
+    )

@@ -26,7 +26,7 @@ def fit_window(link: Link, table: PathTable, taps: int | None = None) -> Window:
     """The window, of `taps` if given, centred on the delays that hold 99.9% of the users' path energy."""
     if taps is not None and not 1 <= taps <= link.subcarriers:
         raise InputError(f"the window must have 1 to {link.subcarriers} taps, one a subcarrier; got {taps}")
-    gain, _, delay_taps = link.parameters(table)
+    gain, _, delay_taps, *_ = link.parameters(table)
     energy = abs(gain / abs(gain[:, :1])) ** 2
     early, late = np.quantile(
         delay_taps,
@@ -42,10 +42,11 @@ def fit_window(link: Link, table: PathTable, taps: int | None = None) -> Window:
 
 
 class AngleDelay(msgspec.Struct, frozen=True):
-    """Channels to N x 2 x antennas x taps images (real and imaginary planes), and back.
+    """Channels, as `Link.to_rows` gives them, to N x 2 x rows x taps images (real and imaginary), and back.
 
     Broadside is the middle row. A channel of mean power 1 has energy 1 over all taps, so no value
     leaves -1..1. With `centred`, phase is referred to the middle of the array and band, not their start.
+    Each beam has a row for each user antenna.
     """
 
     link: Link
@@ -55,7 +56,12 @@ class AngleDelay(msgspec.Struct, frozen=True):
     @property
     def shape(self) -> tuple[int, int, int]:
         beams, taps = self.axes()
-        return 2, len(beams), len(taps)
+        return 2, len(beams) * self.link.user_antennas, len(taps)
+
+    @property
+    def spread(self) -> float:
+        """What `forward` divides by, beyond taking means, to keep the energy at 1."""
+        return float(np.sqrt(self.link.user_antennas))
 
     def axes(self) -> tuple[Array, Array]:
         """The beam of each row, and the tap of each column. Beam b has the direction 2 b / antennas."""
@@ -70,19 +76,21 @@ class AngleDelay(msgspec.Struct, frozen=True):
         to_angle, to_delay = matrices(self)
         delayed = channels.reshape(-1, self.link.subcarriers) @ to_delay
         image = to_angle @ delayed.reshape(len(channels), self.link.antennas, -1)
-        return np.asarray(np.stack([image.real, image.imag], axis=1) / channels[0].size)
+        planes = np.stack([image.real, image.imag], axis=1).reshape(-1, *self.shape)
+        return np.asarray(planes / (self.link.antennas * self.link.subcarriers * self.spread))
 
     def inverse(self, planes: Array) -> Array:
         to_angle, to_delay = matrices(self)
-        delayed = to_angle.conj().T @ (planes[:, 0] + 1j * planes[:, 1])
+        image = (planes[:, 0] + 1j * planes[:, 1]).reshape(len(planes), len(to_angle), -1)
+        delayed = self.spread * to_angle.conj().T @ image
         channels: Array = delayed.reshape(-1, self.window.taps) @ to_delay.conj().T
-        return channels.reshape(len(planes), *self.link.shape)
+        return channels.reshape(len(planes), self.link.rows, -1)
 
 
 @cache
 def matrices(transform: AngleDelay) -> tuple[Array, Array]:
     """Rows x antennas, and subcarriers x columns."""
-    antennas, subcarriers = transform.link.shape
+    antennas, subcarriers = transform.link.shape[-2:]
     antenna, subcarrier = (np.arange(n) - transform.centred * (n - 1) / 2 for n in (antennas, subcarriers))
     angle, tap = transform.axes()
     return (

@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from tqdm import tqdm
 
 from csifpga.arrays import by_chunks, checked_batch, refuse_rows
-from csifpga.channel.link import Link
+from csifpga.channel.link import Link, phase_ramp
 from csifpga.channel.nomp import correlate, gram, pursue
 from csifpga.channel.paths import PathTable
 from csifpga.channel.transform import Window
@@ -25,13 +26,17 @@ def channel_table(variables: dict[str, Any], path: Path, link: Link) -> PathTabl
         channels = _cost2100(np.atleast_2d(variables["HT"]), path)
     else:
         channels = _as_channels(_the_array(variables, path), path, link)
-    if channels.shape[1:] == link.shape[::-1] != link.shape:
+    if channels.shape[-2:] == link.shape[:-3:-1] != link.shape[-2:]:
         raise InputError(
             f"{path} has N x {link.subcarriers} x {link.antennas} channels, but antennas come first: "
             f"transpose them, or train with --antennas {link.subcarriers} --subcarriers {link.antennas}"
         )
     channels = checked_batch(channels, channels.shape[1:] if link.shape == Link().shape else link.shape, path)
-    refuse_rows(~by_chunks(lambda rows: rows.any(axis=(1, 2)), channels), path, "is an all-zero channel")
+    refuse_rows(
+        ~by_chunks(lambda rows: rows.reshape(len(rows), -1).any(axis=1), channels),
+        path,
+        "is an all-zero channel",
+    )
     no_paths = np.zeros((len(channels), 0))
     return PathTable(no_paths.astype(complex), no_paths, no_paths, channels=channels)
 
@@ -81,10 +86,13 @@ def _as_channels(array: Array, path: Path, link: Link) -> Array:
         array = real + 1j * imaginary.astype(np.result_type(array, np.float32))
     if array.ndim == 4 and array.shape[1] == 1:  # DeepMIMO's axis for the user's antennas
         array = array[:, 0]
-    if array.dtype.kind != "c" or array.ndim != 3:
-        raise InputError(f"{path}: wanted N x antennas x subcarriers channels, got {shape} of {array.dtype}")
-    users_last = array.shape[:2] in (link.shape, link.shape[::-1]) and array.shape[1:] != link.shape
-    return np.moveaxis(array, 2, 0) if users_last else array
+    if array.dtype.kind != "c" or array.ndim not in (3, 4):
+        raise InputError(
+            f"{path}: wanted N x antennas x subcarriers channels, or N x user antennas x the same; "
+            f"got {shape} of {array.dtype}"
+        )
+    users_last = array.shape[:-1] in (link.shape, link.shape[::-1]) and array.shape[1:] != link.shape
+    return np.moveaxis(array, -1, 0) if users_last else array
 
 
 def labelled(link: Link, table: PathTable, *, sample: bool = False, progress: bool = False) -> PathTable:
@@ -93,7 +101,7 @@ def labelled(link: Link, table: PathTable, *, sample: bool = False, progress: bo
         return table
     if sample:
         table = table[:: -(-len(table) // PROFILE_ROWS)]
-    profile = (abs(np.fft.ifft(link.channels(table[:PROFILE_ROWS]))) ** 2).sum(axis=(0, 1))
+    profile = (abs(np.fft.ifft(link.to_rows(link.channels(table[:PROFILE_ROWS])))) ** 2).sum(axis=(0, 1))
     quietest, strongest = (
         int(profile.argmin()),
         int(profile.argmax()),
@@ -101,13 +109,30 @@ def labelled(link: Link, table: PathTable, *, sample: bool = False, progress: bo
     window = Window(quietest - link.subcarriers * (quietest > strongest), link.subcarriers)
 
     def label(rows: Array) -> Array:
-        channels = link.channels(table[rows])
-        places = pursue(link, window, channels, link.paths)[:, -1]
-        gains = np.linalg.solve(gram(link, places), correlate(link, channels, places)[..., None])
+        paths = _found_paths(link, window, link.channels(table[rows]))
         bar.update(len(rows))
-        return np.take_along_axis(np.dstack([gains, places]), np.argsort(-abs(gains), axis=1), axis=1)
+        return np.take_along_axis(paths, np.argsort(-abs(paths[..., :1]), axis=1), axis=1)
 
     with tqdm(total=len(table), desc="finding paths with NOMP", unit="user", disable=not progress) as bar:
-        gain, direction, delay_taps = np.moveaxis(by_chunks(label, np.arange(len(table))), 2, 0)
-    gain = gain / link.to_centre(direction.real, delay_taps.real)
-    return replace(table, gain=gain, direction=direction.real, delay_s=delay_taps.real / link.bandwidth_hz)
+        paths = np.moveaxis(by_chunks(label, np.arange(len(table))), 2, 0)
+    direction, delay_taps, arrival = paths[1:].real
+    return replace(
+        table,
+        gain=paths[0] / link.to_centre(direction, delay_taps, arrival),
+        direction=direction,
+        delay_s=delay_taps / link.bandwidth_hz,
+        arrival=arrival if link.user_antennas > 1 else None,
+    )
+
+
+def _found_paths(link: Link, window: Window, channels: Array) -> Array:
+    """N x paths x (gain, direction, delay, arrival). NOMP searches the first user antenna's channel."""
+    single = msgspec.structs.replace(link, user_antennas=1)
+    each_antenna = channels.reshape(len(channels), -1, *single.shape).swapaxes(0, 1)
+    places = pursue(single, window, each_antenna[0], link.paths)[:, -1]
+    gains = np.linalg.solve(
+        gram(single, places), np.dstack([correlate(single, each, places) for each in each_antenna])
+    )
+    arrival = np.angle(np.vecdot(gains[..., :-1], gains[..., 1:])) / np.pi
+    gain = np.vecdot(phase_ramp(arrival / 2, link.user_antennas), gains) / link.user_antennas
+    return np.dstack([gain, places, arrival])

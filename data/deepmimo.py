@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 
 from csifpga.channel.link import Link
-from csifpga.channel.paths import PathTable, checked_table
+from csifpga.channel.paths import ARRIVAL_KEYS, PATH_KEYS, PathTable, checked_table
 from csifpga.data.matlab import SUFFIXES, read_variables
 from csifpga.errors import InputError
 from csifpga.files import Array
 
 log = logging.getLogger(__name__)
 
-KEYS = ("power", "phase", "delay", "aod_el", "aod_az")
-"""In dB, degrees and seconds. `el` is the zenith angle."""
-V3_ROWS = (2, 0, 1, 6, 5)
+KEYS = ("power", "phase", "delay", "aod_el", "aod_az", "aoa_el", "aoa_az")
+"""In dB, degrees and seconds. `el` is the zenith angle. The last two are read only if they count."""
+V3_ROWS = (2, 0, 1, 6, 5, 4, 3)
 """Of `KEYS`, in the matrix that a version 3 file has for each user."""
 Station = TypeVar("Station", int, tuple[int, int])
 
@@ -45,7 +45,8 @@ def read_scenario(
 ) -> PathTable:
     """The users that have a path, in the scenario's order."""
     read = _version_4 if (folder / "params.json").exists() else _version_3
-    parts = list(read(folder, base_station))
+    keys = KEYS if link.user_antennas > 1 else KEYS[:-2]
+    parts = list(read(folder, base_station, keys))
     most = max(part.paths.shape[2] for part in parts)
     paths = np.hstack(
         [
@@ -61,9 +62,9 @@ def read_scenario(
         chosen = slice(*np.searchsorted(row, [rows[0], rows[1] + 1]))
         paths, position = paths[:, chosen], position[chosen]
 
-    power, _, delay, zenith, _ = paths
+    power, _, delay, *angles = paths
     present = ~np.isnan(power) & ~np.isneginf(power)
-    if present.any() and np.nanmax(zenith, initial=0) <= np.pi:
+    if present.any() and any(np.nanmax(zenith, initial=0) <= np.pi for zenith in angles[::2]):
         raise InputError(f"{folder}: no zenith angle is above pi; DeepMIMO's angles must be in degrees")
     late = present & (delay * link.bandwidth_hz >= link.subcarriers)
     if late.any():
@@ -78,12 +79,11 @@ def read_scenario(
         )
     if not reached.all():
         log.warning("%s: dropped %d of %d users, who have no path", folder, (~reached).sum(), len(reached))
-    power, phase, delay, zenith, azimuth = (each[reached].astype(float) for each in paths)
+    power, phase, delay, *angles = (each[reached].astype(float) for each in paths)
     arrays = {
         "gain": np.where(present[reached], 10 ** (power / 20) * np.exp(1j * np.radians(phase)), 0),
         "delay": delay,
-        "aod_zenith": np.radians(zenith),
-        "aod_azimuth": np.radians(azimuth),
+        **dict(zip(PATH_KEYS[2:] + ARRIVAL_KEYS, map(np.radians, angles), strict=False)),
         "position": position[reached],
     }
     return checked_table(arrays, folder, in_grid_order=True)
@@ -128,7 +128,7 @@ def _matrix(path: Path, values: Any, users: int | None) -> Array:
     return array
 
 
-def _version_4(folder: Path, base_station: int | None) -> Iterator[_Users]:
+def _version_4(folder: Path, base_station: int | None, keys: Sequence[str]) -> Iterator[_Users]:
     try:
         sets = msgspec.json.decode(
             (folder / "params.json").read_bytes(), type=_Parameters, strict=False
@@ -159,15 +159,15 @@ def _version_4(folder: Path, base_station: int | None) -> Iterator[_Users]:
         position = matrix("rx_pos", user_set, None)
         if position.shape[1] != 3:
             raise InputError(f"{folder}: rx_pos has shape {position.shape}; wanted users x 3")
-        matrices = [matrix(key, user_set, len(position)) for key in KEYS]
+        matrices = [matrix(key, user_set, len(position)) for key in keys]
         if len({each.shape for each in matrices}) > 1:
             raise InputError(
-                f"{folder}: {', '.join(KEYS)} differ in shape: {[each.shape for each in matrices]}"
+                f"{folder}: {', '.join(keys)} differ in shape: {[each.shape for each in matrices]}"
             )
         yield _Users(np.stack(matrices), position)
 
 
-def _version_3(folder: Path, base_station: int | None) -> Iterator[_Users]:
+def _version_3(folder: Path, base_station: int | None, keys: Sequence[str]) -> Iterator[_Users]:
     named = (re.fullmatch(r"BS(\d+)_UE_(\d+)-(\d+)\.mat", path.name) for path in folder.iterdir())
     files = sorted((int(name[1]), int(name[2]), int(name[3]), name[0]) for name in named if name)
     if not files:
@@ -182,19 +182,20 @@ def _version_3(folder: Path, base_station: int | None) -> Iterator[_Users]:
         position = np.atleast_2d(_variable(path, variables, "rx_locs"))
         users = _variable(path, variables, "channels", "channels_VV")
         users = [users] if isinstance(users, dict) else users
-        yield _Users(_stacked(path, users, end - start), _matrix(path, position, end - start)[:, :3])
+        paths = _stacked(path, users, end - start, V3_ROWS[: len(keys)])
+        yield _Users(paths, _matrix(path, position, end - start)[:, :3])
 
 
-def _stacked(path: Path, users: Sequence[Any], count: int) -> Array:
+def _stacked(path: Path, users: Sequence[Any], count: int, rows: Sequence[int]) -> Array:
     """Each user is a struct whose one field has a column for each path."""
     try:
         matrices = [np.asarray(matrix, float) for user in users for matrix in user.values()]
         stacked = np.full(
-            (len(KEYS), count, max(each[0].size if each.size else 1 for each in matrices)), np.nan
+            (len(rows), count, max(each[0].size if each.size else 1 for each in matrices)), np.nan
         )
         for user, matrix in zip(range(count), matrices, strict=True):
             if matrix.size:
-                stacked[:, user, : matrix[0].size] = matrix.reshape(len(matrix), -1)[V3_ROWS, :]
+                stacked[:, user, : matrix[0].size] = matrix.reshape(len(matrix), -1)[rows, :]
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise InputError(
             f"{path}: channels must hold, for each of {count} users, a matrix of 8 x paths"

@@ -7,14 +7,13 @@ import numpy as np
 
 from csifpga.channel.link import MAX_PATHS, Link
 from csifpga.channel.metrics import nmse
-from csifpga.channel.paths import PathTable
+from csifpga.channel.paths import STRONG_DB, PathTable
 from csifpga.channel.transform import AngleDelay, Window, fit_window
 from csifpga.data.channels import labelled
 from csifpga.data.sources import Data, fitted_link, read_data
 from csifpga.plots import check_plot_file, plotting
 
 SAMPLED_USERS = 2000
-STRONG_DB = 20
 
 
 class Overview(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -45,7 +44,7 @@ def show_data(
     link = fitted_link(link or Link(), whole)
     rows = np.sort(np.random.default_rng(0).permutation(len(whole))[:SAMPLED_USERS])
     table = labelled(link, whole[rows])
-    strong = (abs(table.gain) >= abs(table.gain[:, :1]) * 10 ** (-STRONG_DB / 20)).sum(axis=1)
+    strong = table.strong_paths()
     every_path = msgspec.structs.replace(link, paths=min(table.gain.shape[1], MAX_PATHS))
     full = (
         every_path.channels(table)
@@ -58,7 +57,8 @@ def show_data(
         _plot(link, table, strong, Path(out))
     return Overview(
         len(whole),
-        *link.shape,
+        link.antennas,
+        link.subcarriers,
         "the file's" if whole.gain.size else "NOMP's",
         float(strong.mean()),
         float(delays_ns.min()),
@@ -81,7 +81,7 @@ def _plot(link: Link, table: PathTable, strong: np.ndarray, path: Path) -> None:
         counts.bar(*np.unique(strong, return_counts=True))
         counts.set(title=f"paths within {STRONG_DB} dB", ylabel="users")
         planes = AngleDelay(link, Window(0, link.subcarriers), centred=True).forward(
-            link.channels(table[:1])
+            link.to_rows(link.channels(table[:1]))
         )[0]
         image.imshow(10 * np.log10((planes**2).sum(axis=0) + 1e-5), origin="lower", aspect="auto")
         image.set(title="one channel, over 50 dB", xlabel="delay tap", ylabel="beam")

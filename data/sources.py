@@ -27,12 +27,16 @@ class Scenario:
     """The first and last row of the users' grids, counted from 1."""
 
 
-Data = str | Path | Scenario
+Data = str | Path | Scenario | PathTable
 
 
 def read_data(data: Data | None = None, link: Link | None = None) -> PathTable:
     """A shipped site (by default the reference), a DeepMIMO folder, a path table, or a file of channels."""
     link = link or Link()
+    if isinstance(data, PathTable):
+        if link.user_antennas > 1 and data.arrival is None and data.channels is None:
+            raise InputError("the table has no angles of arrival; read it for the same link")
+        return data
     if isinstance(data, Scenario):
         if not Path(data.folder).is_dir():
             raise InputError(
@@ -45,7 +49,7 @@ def read_data(data: Data | None = None, link: Link | None = None) -> PathTable:
     if path.is_dir():
         return read_data(Scenario(path), link)
     if path.suffix.lower() not in (".npy", ".mat") and set(PATH_KEYS) & set(array_names(path)):
-        return read_path_table(path)
+        return read_path_table(path, arrivals=link.user_antennas > 1)
     return channel_table(read_variables(path), path, link)
 
 
@@ -53,4 +57,5 @@ def fitted_link(link: Link, table: PathTable) -> Link:
     """With the antennas and subcarriers of the table's own channels, if it has any."""
     if table.channels is None:
         return link
-    return Link(*table.channels.shape[1:], *msgspec.structs.astuple(link)[2:])
+    sizes = zip(("subcarriers", "antennas", "user_antennas"), table.channels.shape[:0:-1], strict=False)
+    return msgspec.structs.replace(link, **{"user_antennas": 1} | dict(sizes))

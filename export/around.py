@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,7 +17,7 @@ from csifpga.export.operation_nodes import operation_node
 from csifpga.files import Array
 from csifpga.network.backend import Backend
 from csifpga.network.graph import Graph, Port, channels_first
-from csifpga.network.layers import Concat, Operation, Pack, Scale, Shape
+from csifpga.network.layers import Concat, Operation, Pack, Reshape, Scale, Shape
 from csifpga.network.operations import operate
 
 IR_VERSION = 10
@@ -76,24 +76,26 @@ def _function(module: _InOnnxLayout, shapes: list[Shape], node: onnx.NodeProto) 
     )
 
 
-def export_around(graph: Graph, inner: tuple[Graph, onnx.ModelProto] | None = None) -> onnx.ModelProto:
-    """`inner` is a run of the graph's layers, with the file that PyTorch exported for them."""
+def export_around(graph: Graph, inner: Sequence[tuple[Graph, onnx.ModelProto]] = ()) -> onnx.ModelProto:
+    """Each of `inner` is a run of the graph's layers, with the file that PyTorch exported for them."""
     shapes, nodes, functions, constants = graph.shapes(), [], [], []
     names = {name: f"{name}/result" for name in shapes}
-    names |= {
-        port.tensor: port.name for port in (*(inner[0].outputs if inner else ()), graph.input, *graph.outputs)
-    }
-    inside = [layer.name for layer in inner[0].layers] if inner else []
+    ports = [port for run, _ in inner for port in run.outputs]
+    names |= {port.tensor: port.name for port in (*ports, graph.input, *graph.outputs)}
+    inside = {layer.name: (run, file) for run, file in inner for layer in run.layers}
     for layer in graph.layers:
         inputs, output = [names[name] for name in layer.inputs], names[layer.name]
-        if inner and layer.name in inside:
-            if layer.name == inside[0]:
-                constants += inner[1].graph.initializer
-                for node in inner[1].graph.node:
-                    node.input[:] = [
-                        inputs[0] if name == inner[0].input.name else name for name in node.input
-                    ]
+        if layer.name in inside:
+            run, file = inside[layer.name]
+            if layer.name == run.layers[0].name:
+                constants += file.graph.initializer
+                for node in file.graph.node:
+                    node.input[:] = [inputs[0] if name == run.input.name else name for name in node.input]
                     nodes.append(node)
+        elif isinstance(layer, Reshape):
+            sizes = np.array([-1, *channels_first(layer.shape)])
+            constants.append(onnx.numpy_helper.from_array(sizes, f"{layer.name}/sizes"))
+            nodes.append(helper.make_node("Reshape", [*inputs, constants[-1].name], [output], layer.name))
         elif isinstance(layer, Concat):
             nodes.append(helper.make_node("Concat", inputs, [output], layer.name, axis=1))
         elif isinstance(layer, Scale):

@@ -29,6 +29,7 @@ from csifpga.network.layers import (
     Scale,
     Shape,
     Sigmoid,
+    Tanh,
 )
 
 
@@ -266,9 +267,9 @@ class _Reader(GraphBuilder):
             return x
         return self.add(Rectifier, replace(x, tensor=self._name(node)), x, slope=slope)
 
-    def sigmoid(self, node: Node) -> Value:
-        x = self._value(node)
-        return self.add(Sigmoid, replace(x, tensor=self._name(node)), x)
+    def curve(self, node: Node) -> Value:
+        x, kind = self._value(node), Tanh if node.operator == "Tanh" else Sigmoid
+        return self.add(kind, replace(x, tensor=self._name(node)), x)
 
     def concat(self, node: Node) -> Value:
         joined, *rest = (self._value(node, index) for index in range(len(node.proto.input)))
@@ -353,6 +354,7 @@ OPERATORS: dict[str, Callable[[_Reader, Node], Value]] = {
     "ReduceMean": _Reader.pool,
     "Relu": _Reader.rectifier,
     "Reshape": _Reader.reshape,
-    "Sigmoid": _Reader.sigmoid,
+    "Sigmoid": _Reader.curve,
+    "Tanh": _Reader.curve,
     DOMAIN: _Reader.operation,
 }

@@ -34,6 +34,7 @@ from csifpga.network.layers import (
     Reshape,
     Scale,
     Sigmoid,
+    Tanh,
 )
 
 PAD, ACTIVATION, ROUND = "__pad", "__act", "__round"
@@ -73,8 +74,8 @@ def _operation(network: Network, layer: Layer) -> Any:
             return keras.layers.BatchNormalization(epsilon=0.0, name=name)
         case Rectifier():
             return _rectifier(layer.slope, name)
-        case Sigmoid():
-            return keras.layers.Activation("sigmoid", name=name)
+        case Sigmoid() | Tanh():
+            return keras.layers.Activation(type(layer).__name__.lower(), name=name)
         case Pool():
             kind = keras.layers.MaxPooling2D if layer.operation == "max" else keras.layers.AveragePooling2D
             return kind(layer.window, layer.stride, name=name)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from csifpga.codec import NETWORKS
 from csifpga.evaluation import accuracy
-from csifpga.feedback import NETWORKS, FeedbackModel, bundled_models, load_model
+from csifpga.feedback import FeedbackModel, bundled_models, load_model
 from csifpga.files import read_record, write_record
 from csifpga.flow.build import is_build
 from csifpga.flow.hardware import plan_design, simulate_plan

@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from csifpga.arrays import by_chunks, checked_real_batch
+from csifpga.codec import ENDS
 from csifpga.ends import SAMPLE, full_scale
 from csifpga.errors import InputError
 from csifpga.export.names import identifier
-from csifpga.feedback import ENDS, NETWORKS, TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
+from csifpga.feedback import TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
 from csifpga.files import Array, digest, read_array, write_array
 from csifpga.flow.build import KEPT_SAMPLES, NETWORK_FILE, ONNX_FILE, SAMPLES_FILE
 from csifpga.network.integer import Network, quantise
 from csifpga.network.widths import choose_formats
 
 LEVELS = np.logspace(0, -3, 7)
+INSIDE = {"ue": ("encoder", "pcd"), "bs": ("decoder",), "level": ()}
+"""The networks that each end may hold."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def sources(
                 partial(_export_trained, trained, name),
                 name in ENDS,
             )
-            for name in (*NETWORKS, *ENDS)
+            for name in trained.designs
         ]
     if only is None:
         return found
@@ -66,15 +69,18 @@ def sources(
 
 
 def _samples(trained: FeedbackModel, design: str) -> Array:
-    """The design's inputs for the first test users. Those of the `ue` come at levels over 60 dB."""
+    """The design's inputs for the first test users. Raw channels come at levels over 60 dB."""
     settings = trained.settings
-    channels = settings.link.channels(trained.test_rows()[:KEPT_SAMPLES])
+    channels = settings.link.channels(trained.test_rows()[: -(-KEPT_SAMPLES // settings.subchannels)])
+    if design == ("ue" if settings.subchannels == 1 else "level"):
+        levels = np.resize(LEVELS, (len(channels), 1, 1, 1))
+        return SAMPLE.round(full_scale(settings.link.to_rows(channels)) * levels)
     if design == "ue":
-        return SAMPLE.round(full_scale(channels) * np.resize(LEVELS, (len(channels), 1, 1, 1)))
+        return trained.ue_input(channels)
     if design == "bs":
-        return trained.encode(channels).data
+        return trained.bs_input(trained.encode(channels).data)
     images = settings.encoder_input(channels)
-    return images if design == "encoder" else by_chunks(lambda rows: trained.encoder.run(rows)[0], images)
+    return by_chunks(lambda rows: trained.encoder.run(rows)[0], images) if design == "decoder" else images
 
 
 def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
@@ -84,21 +90,22 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
     from csifpga.model.autoencoder import Autoencoder
 
     shipped: Network = getattr(trained, design)
-    samples, core = _samples(trained, design), dict(zip(ENDS, NETWORKS, strict=True)).get(design, design)
-    if trained.settings.searches:
-        model = export_around(shipped.graph)
-    else:
+    inner = []
+    if not trained.settings.searches:
         floating = Autoencoder.load(trained.settings, trained.folder / WEIGHTS_FILE)
-        model = floating.export(core, (samples if design == core else _samples(trained, core))[:200])
-        if design != core:
-            model = export_around(shipped.graph, (getattr(trained, core).graph, model))
+        inner = [
+            (getattr(trained, name).graph, floating.export(name, _samples(trained, name)[:200]))
+            for name in INSIDE.get(design, [design])
+            if name in trained.designs
+        ]
+    model = inner[0][1] if inner and design not in ENDS else export_around(shipped.graph, inner)
     store_formats(model, shipped.formats)
     network = quantise(read_graph(model), shipped.formats)
     if network.identity() != shipped.identity():
-        raise InputError(f"{trained.folder}: {WEIGHTS_FILE} and {core}.npz hold different networks")
+        raise InputError(f"{trained.folder}: {WEIGHTS_FILE} and the .npz files hold different networks")
     (folder / ONNX_FILE).write_bytes(model.SerializeToString())
     network.save(folder / NETWORK_FILE)
-    write_array(folder / SAMPLES_FILE, samples.astype(np.float32))
+    write_array(folder / SAMPLES_FILE, _samples(trained, design).astype(np.float32))
 
 
 def _onnx_source(path: Path, calibration: Path | None) -> Source:

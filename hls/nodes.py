@@ -16,12 +16,12 @@ from csifpga.network.integer import Network
 from csifpga.network.layers import (
     SLOPE,
     Concat,
+    Curve,
     Layer,
     Matrix,
     Pool,
     Reshape,
     Scale,
-    Sigmoid,
     Transform,
     Weighted,
     only_moves_values,
@@ -71,7 +71,7 @@ class NodeMaker:
     def stock(self, layer: Layer, inputs: tuple[str, ...], settings: StockLayer | None = None) -> list[Node]:
         """hls4ml's own nodes. The last has the layer's name."""
         name = layer.name
-        if isinstance(layer, Sigmoid):  # hls4ml fills its table in float32, which misrounds some entries
+        if isinstance(layer, Curve):  # hls4ml fills its table in float32, which misrounds some entries
             return [self._lookup(layer, inputs, math.prod(layer.shape[:-1]))]
         nodes = []
         if name + PAD in self.parsed:

@@ -6,8 +6,10 @@ from csifpga.files import Array
 from csifpga.network import link, search
 from csifpga.network.layers import (
     Amplify,
+    ArgMax,
     CodedLayer,
     Expand,
+    Keep,
     Level,
     Match,
     Pack,
@@ -31,18 +33,21 @@ def constants(layer: CodedLayer, source: Shape) -> dict[str, int]:
         case Amplify():
             gauge = link.Gauge(layer.size, layer.source.bits)
             return {"top": gauge.top, "shift": gauge.product_fraction - layer.result.fraction}
-        case Pack() | Peak() | Shortlist():
+        case Pack() | ArgMax() | Peak() | Shortlist():
             return {}
         case Synthesise():
             return {
                 "paths": layer.paths,
-                "height": layer.shape[0],
+                "height": layer.row_axes[0],
+                "user_antennas": layer.user_antennas,
                 "width": layer.shape[1],
                 "row_shift": layer.turn_bits[0] - link.PHASE_BITS,
                 "column_shift": layer.turn_bits[1] - link.PHASE_BITS,
                 "sine_fraction": link.SINE.fraction,
                 "shift": link.sum_shift(layer),
             }
+        case Keep():
+            return {"group": layer.group, "class_bits": layer.class_bits}
         case Match():
             return {
                 "paths": layer.paths,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from csifpga.feedback import ENDS
+from csifpga.codec import ENDS
 from csifpga.latency.report import DesignReport
 
 
@@ -56,8 +56,8 @@ class Summary(msgspec.Struct, frozen=True):
 
     @property
     def stages(self) -> list[DesignReport]:
-        """The designs that run one after another. `ue` and `bs` hold the others, so count only alone."""
-        return [design for design in self.distinct if design.name not in ENDS] or self.distinct
+        """The designs that run one after another. Any that hold them, or run beside them, count alone."""
+        return [design for design in self.distinct if design.name not in (*ENDS, "pcd")] or self.distinct
 
     def only(self, names: Collection[str]) -> "Summary":
         designs = tuple(design for design in self.designs if design.name in names)

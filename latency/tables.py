@@ -81,10 +81,11 @@ def render_tables(tables: Sequence[Table], form: str) -> str:
 
 
 def render_record(record: msgspec.Struct, form: str) -> str:
-    """As a table of one row. An SGCS is close to 1, so it gets more decimals."""
+    """As a table of one row. Shares get more decimals, and a matrix is left to JSON."""
     if form == "json":
         return to_json(record)
-    fields = msgspec.to_builtins(record)
+    fields = {key: each for key, each in msgspec.to_builtins(record).items() if not isinstance(each, list)}
     if form != "csv":
-        fields |= {key: f"{value:.4f}" for key, value in fields.items() if key.endswith("sgcs")}
+        shares = ("sgcs", "accuracy", "share")
+        fields |= {key: f"{value:.4f}" for key, value in fields.items() if key.endswith(shares)}
     return Table(list(fields), [list(fields.values())]).render(form)

@@ -1,11 +1,24 @@
-"""CsiNet (Wen, Shih and Jin, 2018) and CRNet (Lu, Wang and Song, 2020)."""
+"""CsiNet (Wen, Shih and Jin, 2018), CsiNet+ (Guo et al., 2020) and CRNet (Lu, Wang and Song, 2020)."""
 
 from torch import nn
 
-from csifpga.model.blocks import Branches, Chain, Concat, Conv, Dense, Design, Residual, Sigmoid, codeword
+from csifpga.model.blocks import (
+    Branches,
+    Chain,
+    Concat,
+    Conv,
+    Dense,
+    Design,
+    Residual,
+    Sigmoid,
+    Tanh,
+    codeword,
+)
 
 SLOPE = 0.3125
 """The published 0.3, moved to 5/16 so that it is a shift and an add."""
+RESIDUAL_DAMPING = 0.02
+"""CsiNet+ adds its blocks straight to the image, whose values are small. Undamped, it does not converge."""
 
 
 def _squeeze(height: int, width: int, length: int) -> dict[str, nn.Module]:
@@ -36,6 +49,31 @@ def csinet(height: int, width: int, length: int, initial_gain: float) -> tuple[D
             block2=refine(),
             conv=Conv(2, 2, (3, 3), slope=1, norm=False).scaled(initial_gain),
             sigmoid=Sigmoid(),
+        ),
+    )
+
+
+def csinet_plus(height: int, width: int, length: int, initial_gain: float) -> tuple[Design, Design]:
+    def refine() -> Residual:
+        return Residual(
+            0,
+            conv1=Conv(2, 8, (7, 7), SLOPE),
+            conv2=Conv(8, 16, (5, 5), SLOPE),
+            conv3=Conv(16, 2, (3, 3), 1).scaled(initial_gain).damped(RESIDUAL_DAMPING),
+            tanh=Tanh(),
+        )
+
+    return (
+        Design(
+            conv1=Conv(2, 2, (7, 7), SLOPE),
+            conv2=Conv(2, 2, (7, 7), SLOPE),
+            **_squeeze(height, width, length),
+        ),
+        Design(
+            **_expand(height, width, length),
+            conv=Conv(2, 2, (7, 7), slope=1).scaled(initial_gain),
+            sigmoid=Sigmoid(),
+            **{f"block{number}": refine() for number in range(1, 6)},
         ),
     )
 

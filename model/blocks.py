@@ -7,7 +7,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils import fusion
 
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT
@@ -55,13 +54,20 @@ class Weighted(Block):
         self.norm = norm
         self.slope = slope
         self.round_weight: Rounding = _unchanged
+        self.damping = 1.0
 
     def product(self, x: Tensor, weight: Tensor) -> Tensor:
         raise NotImplementedError
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.product(x, self.round_weight(self.weight))
-        return self.round_result(_rectify(self.norm(x) if self.norm else x, self.slope))
+        x = self.norm(x) if self.norm else x
+        return self.round_result(_rectify(x if self.damping == 1 else self.damping * x, self.slope))
+
+    def damped(self, damping: float) -> Self:
+        """Scale the norm's result, and with it how far an optimiser's step moves it."""
+        self.damping = damping
+        return self
 
     def scaled(self, gain: float) -> Self:
         """Start with results this much smaller than usual."""
@@ -70,17 +76,26 @@ class Weighted(Block):
             last.weight.mul_(gain)
         return self
 
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weights and the bias that include the norm."""
+        norm = self.norm
+        assert (
+            norm and self.bias is not None and norm.running_mean is not None and norm.running_var is not None
+        )
+        gain = (norm.running_var + norm.eps).rsqrt() * (norm.weight if norm.affine else 1)
+        bias = (self.bias - norm.running_mean) * gain + (norm.bias if norm.affine else 0)
+        return self.weight * (self.damping * gain).reshape(
+            -1, *[1] * (self.weight.ndim - 1)
+        ), self.damping * bias
+
     def fold_norm(self) -> None:
-        if norm := self.norm:
-            assert norm.running_mean is not None and norm.running_var is not None
-            self.weight, self.bias = fusion.fuse_conv_bn_weights(
-                self.weight, self.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-            )
-            self.norm = None
+        if self.norm:
+            self.weight, self.bias = (nn.Parameter(each.detach()) for each in self.folded())
+            self.norm, self.damping = None, 1.0
 
 
 class Conv(Weighted):
-    """A conv with an odd kernel, padded so that stride 1 keeps the size."""
+    """A conv that is padded, by default, so that an odd kernel with stride 1 keeps the size."""
 
     def __init__(
         self,
@@ -88,14 +103,21 @@ class Conv(Weighted):
         filters: int,
         kernel: tuple[int, int],
         slope: float,
-        stride: int = 1,
+        stride: int | tuple[int, int] = 1,
         norm: bool = True,
+        padded: bool = True,
     ):
         super().__init__(nn.Conv2d(inputs, filters, kernel), nn.BatchNorm2d(filters) if norm else None, slope)
-        self.stride, self.padding = stride, (kernel[0] // 2, kernel[1] // 2)
+        self.stride, self.padding = stride, (kernel[0] // 2, kernel[1] // 2) if padded else (0, 0)
 
     def product(self, x: Tensor, weight: Tensor) -> Tensor:
         return functional.conv2d(x, weight, self.bias, self.stride, self.padding)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """A frozen norm scales the few weights, which trains a tenth faster than scaling the many results."""
+        if not self.norm or self.training or torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+            return super().forward(x)
+        return _rectify(functional.conv2d(x, *self.folded(), self.stride, self.padding), self.slope)
 
 
 class Dense(Weighted):
@@ -125,6 +147,11 @@ class Rectifier(Block):
 class Sigmoid(Block):
     def forward(self, x: Tensor) -> Tensor:
         return self.round_result(x.sigmoid())
+
+
+class Tanh(Block):
+    def forward(self, x: Tensor) -> Tensor:
+        return self.round_result(x.tanh())
 
 
 class Chain(nn.Sequential):
@@ -162,7 +189,7 @@ class Residual(Chain):
 
 
 class Design(Chain):
-    """An encoder or a decoder."""
+    """An encoder, a decoder or a path-count detector."""
 
     round_input: Rounding = staticmethod(_unchanged)
 

@@ -13,8 +13,9 @@ from torch import Tensor
 from csifpga.card import Card, Settings
 from csifpga.channel.metrics import score
 from csifpga.channel.paths import PathTable
+from csifpga.codec import Codec
 from csifpga.errors import InputError
-from csifpga.feedback import CARD_FILE, NETWORKS, TEST_ROWS_FILE, Codec
+from csifpga.feedback import CARD_FILE, TEST_ROWS_FILE
 from csifpga.files import parse_record, replacing, write_record
 from csifpga.network.integer import Formats
 
@@ -66,13 +67,22 @@ def seed_epoch(settings: Settings, stage: int, number: int) -> None:
 
 
 def finish(
-    folder: Path, codec: Codec, validation: PathTable, test: PathTable, float_db: float | None, seconds: float
+    folder: Path,
+    settings: Settings,
+    codec: Codec | None,
+    validation: PathTable,
+    test: PathTable,
+    float_db: float | None,
+    seconds: float,
 ) -> None:
-    settings = codec.settings
-    for design in NETWORKS:
+    """A model has a `codec`, a `float_db`, or both."""
+    for design in settings.networks if codec else ():
         getattr(codec, design).save(folder / f"{design}.npz")
     test.save(folder / TEST_ROWS_FILE, settings.link.paths)
-    fixed = score(settings.link, validation, codec.round_trip, settings.conditions)
-    card = Card(settings, round(seconds), float_db, fixed.nmse_db)
+    nmse_db = (
+        score(settings.link, validation, codec.round_trip, settings.conditions)[0] if codec else float_db
+    )
+    assert nmse_db is not None
+    card = Card(settings, round(seconds), float_db, nmse_db)
     write_record(folder / CARD_FILE, card)  # last: it marks the training as finished
     (folder / CHECKPOINT_FILE).unlink()

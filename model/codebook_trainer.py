@@ -11,7 +11,7 @@ from tqdm import tqdm
 from csifpga.card import Settings
 from csifpga.channel.metrics import score
 from csifpga.channel.paths import PathTable
-from csifpga.feedback import Codec
+from csifpga.codec import Codec
 from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress, finish, seed_epoch
 from csifpga.model.codebook import Entries, Shape, Site
 from csifpga.model.codebook_networks import codebook_networks
@@ -52,7 +52,8 @@ class CodebookTrainer:
                 bar.update()
         assert self.entries is not None
         codec = self._codec(self.entries, 3 * self.users)
-        finish(self.folder, codec, self.validation, self.test, None, time.perf_counter() - self.started)
+        seconds = time.perf_counter() - self.started
+        finish(self.folder, self.settings, codec, self.validation, self.test, None, seconds)
 
     def choose_shape(self, bar: "tqdm[Never]") -> Shape:
         """From a rule of thumb, change each number in turn for as long as the validation rows gain by it."""

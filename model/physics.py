@@ -1,9 +1,10 @@
 """The channel model, differentiable, in the closed form that training needs.
 
-The inner product of two paths' channels is a product of two Dirichlet kernels. So the power of a sum of
+The inner product of two paths' channels is a product of Dirichlet kernels. So the power of a sum of
 paths, and with it the NMSE between two sums, needs a paths x paths matrix and not the channels themselves.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -13,23 +14,26 @@ from csifpga.channel.link import Link
 
 
 class Paths(NamedTuple):
-    """The arguments of `Link.synthesise`, with each gain as a last axis of real and imaginary part."""
+    """The arguments of `Link.synthesise`."""
 
     gain: Tensor
-    direction: Tensor
-    delay_taps: Tensor
+    """Users x paths x (real, imaginary)."""
+    place: Tensor
+    """Users x paths x (direction, delay in taps, any arrival)."""
 
 
 def error_power(link: Link, true: Paths, estimate: Paths) -> Tensor:
     """The mean of |H - H'|^2 for each user: the NMSE, where H has mean power 1."""
-    gain, direction, delay = (
-        torch.cat(pair, dim=1) for pair in zip(true._replace(gain=-true.gain), estimate, strict=True)
+    gain, place = (
+        torch.cat([-true.gain, estimate.gain], dim=1),
+        torch.cat([true.place, estimate.place], dim=1),
     )
-    across_array, across_band = (
-        dirichlet(turns[:, :, None] - turns[:, None, :], count)
-        for turns, count in zip((direction / 2, delay / link.subcarriers), link.shape, strict=True)
+    turns = (each / period for each, (period, _) in zip(place.unbind(2), link.axes, strict=True))
+    first, *others = (
+        dirichlet(each[:, :, None] - each[:, None, :], count)
+        for each, (_, count) in zip(turns, link.axes, strict=True)
     )
-    return ((across_array * across_band) @ gain * gain).sum(dim=(1, 2))
+    return (math.prod(others, start=first) @ gain * gain).sum(dim=(1, 2))
 
 
 def dirichlet(turns: Tensor, count: int) -> Tensor:

@@ -11,8 +11,9 @@ from tqdm import tqdm
 
 from csifpga.channel.metrics import score
 from csifpga.channel.paths import PathTable
+from csifpga.codec import Codec
 from csifpga.errors import BuildError
-from csifpga.feedback import NETWORKS, WEIGHTS_FILE, Codec
+from csifpga.feedback import WEIGHTS_FILE
 from csifpga.files import replacing
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.model.calibrate import calibrate, export_graphs
@@ -28,7 +29,10 @@ CALIBRATION_ROWS = 2000
 
 
 class Trainer:
-    def __init__(self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path):
+    def __init__(
+        self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path, gpu: bool = False
+    ):
+        """With `gpu`, the floating-point epochs run on a CUDA device if there is one."""
         self.progress = start.progress if isinstance(start, Checkpoint) else start
         self.started = time.perf_counter() - self.progress.seconds
         self.settings = settings = self.progress.settings
@@ -36,12 +40,12 @@ class Trainer:
         training, self.validation, self.test = split
         training = settings.conditions.delayed(training)
         self.objective = Objective(settings, training)
-        spread = slice(None, None, math.ceil(len(training) / CALIBRATION_ROWS))
+        spread = slice(None, None, math.ceil(len(training) * settings.subchannels / CALIBRATION_ROWS))
         estimates = settings.conditions.estimated(settings.link.channels(training[spread]), seed=0)
         self.calibration = settings.encoder_input(estimates)
 
         torch.manual_seed(settings.seed)
-        self.model = Autoencoder(settings)
+        self.model = Autoencoder(settings).to("cuda" if gpu and torch.cuda.is_available() else "cpu")
         self.optimiser = Optimiser(self.model, muon=settings.recipe.optimiser == "muon")
         if self.progress.formats:
             self._start_rounding()
@@ -52,7 +56,7 @@ class Trainer:
     def run(self, show_progress: bool) -> None:
         """Train what remains, and write the finished model."""
         progress, epochs = self.progress, self.settings.recipe.epochs
-        rounded_epochs = math.ceil(epochs * ROUNDED_SHARE)
+        rounded_epochs = math.ceil(epochs * ROUNDED_SHARE) if self.settings.has_firmware else 0
         total = epochs + rounded_epochs
         with tqdm(total=total, initial=progress.epochs_done, unit="epoch", disable=not show_progress) as bar:
             for epoch in range(progress.epochs_done, total):
@@ -99,21 +103,27 @@ class Trainer:
         return total / len(batches)
 
     def validate(self) -> float:
-        round_trip = self.model.eval().round_trip
+        round_trip = self.model.cpu().eval().round_trip
         return score(self.settings.link, self.validation, round_trip, self.settings.conditions).nmse_db
 
     def _start_rounding(self) -> None:
-        self.model.fold_norms()
-        self.model.encoder.round_to(self.progress.formats["encoder"])
-        self.model.decoder.round_to(self.progress.formats["decoder"])
+        self.model.cpu().fold_norms()
+        for name, design in self.model.designs().items():
+            design.round_to(self.progress.formats[name])
         self.optimiser = Optimiser(self.model, muon=False)
 
     def _finish(self) -> None:
-        self.model.encoder.round_to(None)
-        self.model.decoder.round_to(None)
-        graphs = export_graphs(self.model, self.calibration[:64])
-        networks = [quantise(graphs[design][0], self.progress.formats[design]) for design in NETWORKS]
+        codec, float_db = None, self.progress.float_validation_nmse_db
+        if self.settings.has_firmware:
+            for design in self.model.designs().values():
+                design.round_to(None)
+            graphs = export_graphs(self.model, self.calibration[:64])
+            networks = [quantise(graph, self.progress.formats[name]) for name, (graph, _) in graphs.items()]
+            codec = Codec(self.settings, *networks)
+        else:
+            float_db = self.validate()
+            self.model.fold_norms()
         with replacing(self.folder / WEIGHTS_FILE) as scratch:
             scratch.write_bytes(safetensors.torch.save(self.model.state_dict()))
-        codec, float_db = Codec(self.settings, *networks), self.progress.float_validation_nmse_db
-        finish(self.folder, codec, self.validation, self.test, float_db, time.perf_counter() - self.started)
+        seconds = time.perf_counter() - self.started
+        finish(self.folder, self.settings, codec, self.validation, self.test, float_db, seconds)

@@ -31,9 +31,9 @@ class Chain:
         self.shapes[name], self.formats.tensors[name], self.last = shape, result, name
         return self
 
-    def include(self, network: Network) -> Self:
+    def include(self, network: Network, source: str | None = None) -> Self:
         for layer in network.graph.layers:
-            inputs = tuple(self.last if name == INPUT else name for name in layer.inputs)
+            inputs = tuple((source or self.last) if name == INPUT else name for name in layer.inputs)
             self.layers.append(msgspec.structs.replace(layer, inputs=inputs))
             self.shapes[layer.name] = layer.shape
             self.formats.tensors[layer.name] = network.formats.tensors[layer.name]

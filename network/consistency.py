@@ -10,8 +10,10 @@ from csifpga.network import search
 from csifpga.network.integer import MAX_BITS
 from csifpga.network.layers import (
     Amplify,
+    ArgMax,
     Codebook,
     Expand,
+    Keep,
     Level,
     Match,
     Operation,
@@ -23,6 +25,8 @@ from csifpga.network.layers import (
     Transform,
 )
 from csifpga.network.link import LEVEL, PHASE_BITS
+
+MOST_CLASS_BITS = 8
 
 
 def _is_table(table: Array, bits: int, *shape: int | None) -> bool:
@@ -44,7 +48,7 @@ def _is_codebook(layer: Codebook) -> bool:
 def fits(layer: Operation, x: Shape, *others: Shape) -> bool:
     """May also raise `ValueError` or `IndexError`, for arrays with too few or too many axes."""
     shape, complex_image = layer.shape, len(x) == 3 and x[2] == 2
-    if len(others) != isinstance(layer, Amplify | Match):
+    if len(others) != isinstance(layer, Amplify | Keep | Match):
         return False
     match layer:
         case Transform():
@@ -60,10 +64,17 @@ def fits(layer: Operation, x: Shape, *others: Shape) -> bool:
             return complex_image and (shape, others) == (x, ((2,),))
         case Pack():
             sides = (layer.in_widths, x, layer.source), (layer.out_widths, shape, layer.result)
-            return all((len(w),) == size and 0 < min(w) <= max(w) <= fixed.bits for w, size, fixed in sides)
+            widths = all((len(w),) == size and 0 < max(w) <= fixed.bits for w, size, fixed in sides)
+            return widths and min(layer.in_widths) >= 0 and min(layer.out_widths) > 0
         case Synthesise():
             turning = all(PHASE_BITS <= bits <= 2 * MAX_BITS for bits in layer.turn_bits)
-            return turning and x == (4 * layer.paths,) and shape[2:] == (2,)
+            rows = layer.user_antennas > 0 and shape[0] % layer.user_antennas == 0
+            return turning and rows and (x, shape[2:]) == (((3 + len(layer.row_axes)) * layer.paths,), (2,))
+        case ArgMax():
+            return (len(x), shape) == (1, (1,)) and x[0] <= 2 ** (layer.result.bits - 1)
+        case Keep():
+            classes = layer.group > 0 and 0 < layer.class_bits <= MOST_CLASS_BITS
+            return classes and (len(x), x, others, layer.source) == (1, shape, ((1,),), layer.result)
         case Peak():
             return complex_image and shape == (1,) and _is_table(layer.labels, layer.result.bits, *x[:2])
         case Shortlist():

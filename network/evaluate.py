@@ -9,7 +9,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from csifpga.files import Array
 from csifpga.network.backend import NUMPY
-from csifpga.network.layers import Add, Concat, Conv, Dense, Layer, Pool, Rectifier, Reshape, Scale, Sigmoid
+from csifpga.network.layers import (
+    Add,
+    Concat,
+    Conv,
+    Dense,
+    Layer,
+    Pool,
+    Rectifier,
+    Reshape,
+    Scale,
+    Sigmoid,
+    Tanh,
+)
 from csifpga.network.operations import operate
 
 PATCH_VALUES = 1 << 16
@@ -30,6 +42,8 @@ def evaluate(layer: Layer, *inputs: Array) -> Array:
             return _rectify(x, layer.slope)
         case Sigmoid():
             return np.asarray(0.5 + 0.5 * np.tanh(x / 2))
+        case Tanh():
+            return np.asarray(np.tanh(x))
         case Pool():
             windows = _windows(x, layer.window, layer.stride)
             return np.asarray(

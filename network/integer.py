@@ -11,7 +11,7 @@ from csifpga.files import Array, digest, parse_record, read_arrays, write_arrays
 from csifpga.network.evaluate import evaluate
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
-from csifpga.network.layers import SLOPE, Coded, Layer, Pool, Rectifier, Sigmoid, Weighted, only_moves_values
+from csifpga.network.layers import SLOPE, Coded, Curve, Layer, Pool, Rectifier, Weighted, only_moves_values
 from csifpga.network.storage import array_fetcher, fraction_bits, take_apart
 
 MAX_BITS = 16
@@ -98,9 +98,9 @@ def quantise(graph: Graph, formats: Formats) -> Network:
             layer = msgspec.structs.replace(layer, weights=weight.round(layer.weights), bias=bias)
         if isinstance(layer, Coded) and (layer.source, layer.result) != (sources[0], tensors[layer.name]):
             raise InputError(f"layer {layer.name} works only from {layer.source} to {layer.result}")
-        if isinstance(layer, Sigmoid) and sources[0].bits > MAX_BITS:
+        if isinstance(layer, Curve) and sources[0].bits > MAX_BITS:
             raise InputError(
-                f"layer {layer.name}: a sigmoid takes at most {MAX_BITS} bits, got {sources[0].bits}"
+                f"layer {layer.name}: a sigmoid or tanh takes at most {MAX_BITS} bits, got {sources[0].bits}"
             )
         layers.append(layer)
 

@@ -69,6 +69,10 @@ class Sigmoid(_Layer, frozen=True, eq=False):
     pass
 
 
+class Tanh(_Layer, frozen=True, eq=False):
+    pass
+
+
 class Pool(_Layer, frozen=True, eq=False):
     operation: Literal["max", "average"]
     window: tuple[int, int]
@@ -139,18 +143,37 @@ class Pack(Coded, frozen=True, eq=False):
         return Pack(self.name, self.inputs, shape, self.result, self.source, self.out_widths, self.in_widths)
 
 
-class Synthesise(Coded, frozen=True, eq=False):
+class Synthesise(Coded, frozen=True, eq=False, omit_defaults=True):
     """The channel model. The input has the paths' complex gains, then their directions, then their delays.
 
     At position n of N along an axis, a path's code c turns it by c (2 n - N + 1) / 2^`turn_bits`[axis] turns.
+    With several `user_antennas` the arrivals follow, in the directions' scale, and each antenna has that many
+    rows.
     """
 
     paths: int
     turn_bits: tuple[int, int]
+    user_antennas: int = 1
+
+    @property
+    def row_axes(self) -> tuple[int, ...]:
+        """The antennas, and any user antennas."""
+        return (self.shape[0] // self.user_antennas, self.user_antennas)[: 1 + (self.user_antennas > 1)]
 
     @property
     def macs(self) -> int:
         return 4 * self.paths * self.shape[0] * (self.shape[1] + 1)
+
+
+class ArgMax(Coded, frozen=True, eq=False):
+    """The index of a vector's largest value; of the first, if several are."""
+
+
+class Keep(Coded, frozen=True, eq=False):
+    """Inputs: a vector, and a class c in its low `class_bits`. Values past `group` x (c + 1) become 0."""
+
+    group: int
+    class_bits: int
 
 
 class Peak(Coded, frozen=True, eq=False):
@@ -228,10 +251,12 @@ class Expand(Codebook, frozen=True, eq=False):
         return 2 * self.paths**2
 
 
-CodedLayer = Level | Amplify | Pack | Synthesise | Peak | Shortlist | Match | Expand
+CodedLayer = Level | Amplify | Pack | Synthesise | ArgMax | Keep | Peak | Shortlist | Match | Expand
 Operation = Transform | CodedLayer
 """The layers that ONNX, Keras and hls4ml have no counterpart of."""
-Layer = Conv | Dense | Scale | Rectifier | Sigmoid | Pool | Add | Concat | Reshape | Operation
+Curve = Sigmoid | Tanh
+"""The layers that are a table, with an entry for each input code."""
+Layer = Conv | Dense | Scale | Rectifier | Curve | Pool | Add | Concat | Reshape | Operation
 Matrix = Conv | Dense | Transform
 """The layers among which the multiplier budget is spread."""
 

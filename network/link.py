@@ -9,7 +9,7 @@ import numpy as np
 from csifpga.files import Array
 from csifpga.network.backend import Backend, Tensor
 from csifpga.network.fixed import Fixed
-from csifpga.network.layers import Amplify, Level, Pack, Synthesise, Transform
+from csifpga.network.layers import Amplify, Keep, Level, Pack, Synthesise, Transform
 
 MANTISSA_BITS = 12
 """Of the energy, that choose the gain: the power then misses 1 by at most 0.06%."""
@@ -109,14 +109,28 @@ def pack(on: Backend, layer: Pack, x: Tensor) -> Tensor:
     return on.xp.matmul(on.xp.reshape(bits, (-1, layer.result.bits)), on.constant(place))
 
 
+def arg_max(on: Backend, x: Tensor) -> Tensor:
+    return on.look_up(np.arange(int(x.shape[1])), on.xp.argmax(x, axis=1))
+
+
+def keep(on: Backend, layer: Keep, x: Tensor, chosen: Tensor) -> Tensor:
+    kept = np.arange(layer.size) // layer.group <= np.arange(2**layer.class_bits)[:, None]
+    return x * on.look_up(kept, on.wrap(chosen[:, 0], len(kept)))
+
+
 def synthesise(on: Backend, layer: Synthesise, x: Tensor) -> Tensor:
     xp, paths = on.xp, layer.paths
 
     def ramp(axis: int) -> Tensor:
-        """N x paths x positions x 2."""
-        size, codes = layer.shape[axis], x[:, (2 + axis) * paths : (3 + axis) * paths, None]
-        steps = (2 * np.arange(size) - size + 1) * 2.0 ** (PHASE_BITS - layer.turn_bits[axis])
-        return on.look_up(phasors(), on.wrap(xp.floor(codes * on.constant(steps)), 2**PHASE_BITS))
+        """N x paths x positions x 2. Of the input's kinds, directions are number 2 and arrivals 4."""
+        sizes = layer.shape[1:2] if axis else layer.row_axes
+        steps = [2 * at.ravel() - size + 1 for at, size in zip(np.indices(sizes), sizes, strict=True)]
+        turns = sum(
+            x[:, kind * paths : (kind + 1) * paths, None]
+            * on.constant(each * 2.0 ** (PHASE_BITS - layer.turn_bits[axis]))
+            for kind, each in zip((2 + axis, 4), steps, strict=False)
+        )
+        return on.look_up(phasors(), on.wrap(xp.floor(turns), 2**PHASE_BITS))
 
     def as_matrix(z: Tensor) -> Tensor:
         """A new axis 2, with z and j z: a complex product is then a real one."""

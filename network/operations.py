@@ -6,8 +6,10 @@ from csifpga.network import link, search
 from csifpga.network.backend import Backend, Tensor
 from csifpga.network.layers import (
     Amplify,
+    ArgMax,
     CodedLayer,
     Expand,
+    Keep,
     Level,
     Match,
     Operation,
@@ -37,6 +39,10 @@ def _on_codes(on: Backend, layer: CodedLayer, x: Tensor, *others: Tensor) -> Ten
             return link.pack(on, layer, x)
         case Synthesise():
             return link.synthesise(on, layer, x)
+        case ArgMax():
+            return link.arg_max(on, x)
+        case Keep():
+            return link.keep(on, layer, x, *others)
         case Peak():
             return search.peak(on, layer, x)
         case Shortlist():

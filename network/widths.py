@@ -12,7 +12,7 @@ from csifpga.files import Array
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
 from csifpga.network.integer import MAX_BITS, Formats
-from csifpga.network.layers import Coded, Sigmoid, Weighted, only_moves_values
+from csifpga.network.layers import Coded, Curve, Weighted, only_moves_values
 
 Distortion = Callable[[list[Array], list[Array]], float]
 """A power ratio: how far the second outputs lie from the first, exact ones."""
@@ -20,8 +20,8 @@ Distortion = Callable[[list[Array], list[Array]], float]
 MIN_BITS = 4
 PROBE_BITS = 9
 PROBE_ROWS = 256
-MAX_SIGMOID_INPUT_BITS = 12
-"""A sigmoid is a table with an entry for each input code."""
+MAX_CURVE_INPUT_BITS = 12
+"""A sigmoid or tanh is a table with an entry for each input code."""
 HEADROOM = 1.25
 """How far past the samples' peak a tensor's range must reach."""
 LEAST_VARIANCE = 1e-5
@@ -66,11 +66,11 @@ def choose_formats(
         return Fixed.spanning(peak, min(max(bits, MIN_BITS), most_bits))
 
     formats = Formats(pinned, {})
-    tabled = _sigmoid_sources(graph)
+    tabled = _curve_sources(graph)
     for name in free:
         peak = HEADROOM * peaks[name]
         probed = graph.trace(samples, {name: Fixed.spanning(peak, PROBE_BITS)})
-        formats.tensors[name] = fitted(peak, probed, MAX_SIGMOID_INPUT_BITS if name in tabled else MAX_BITS)
+        formats.tensors[name] = fitted(peak, probed, MAX_CURVE_INPUT_BITS if name in tabled else MAX_BITS)
     for layer in weighted:
         peak = abs(layer.weights).max()
         coarse = msgspec.structs.replace(layer, weights=Fixed.spanning(peak, PROBE_BITS).round(layer.weights))
@@ -87,10 +87,10 @@ def _peaks(graph: Graph, x: Array) -> Array:
     )
 
 
-def _sigmoid_sources(graph: Graph) -> set[str]:
-    """The tensors whose values reach a sigmoid unchanged."""
+def _curve_sources(graph: Graph) -> set[str]:
+    """The tensors whose values reach a sigmoid or tanh unchanged."""
     sources: set[str] = set()
     for layer in reversed(graph.layers):
-        if isinstance(layer, Sigmoid) or (only_moves_values(layer) and layer.name in sources):
+        if isinstance(layer, Curve) or (only_moves_values(layer) and layer.name in sources):
             sources.update(layer.inputs)
     return sources

@@ -10,6 +10,7 @@ from csifpga.network.layers import (
     Amplify,
     Conv,
     Dense,
+    Keep,
     Layer,
     Level,
     Match,
@@ -96,6 +97,8 @@ class Layouts:
         for layer in self.graph.layers:
             if isinstance(layer, Match) and layer.inputs[1] in group:
                 options &= {1}
+            if isinstance(layer, Keep) and layer.inputs[0] in group:
+                options &= {layer.size}
             if layer.name in group and isinstance(layer, Level | Peak | Shortlist | Match):
                 whole = isinstance(layer, Level) or (isinstance(layer, Match) and layer.grades is not None)
                 options &= {layer.size if whole else 1}

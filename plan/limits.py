@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from csifpga.network.integer import Network
-from csifpga.network.layers import CodedLayer, Conv, Dense, Sigmoid, Weighted
+from csifpga.network.layers import CodedLayer, Conv, Curve, Dense, Weighted
 from csifpga.plan.dataflow import Dataflow, StockPlan
 from csifpga.plan.kernels import Mac, Paced, Slide
 from csifpga.plan.operations import table_bits, tables
@@ -29,7 +29,7 @@ class Demand(NamedTuple):
 
 def _tables(network: Network) -> Iterator[Demand]:
     for layer in network.graph.layers:
-        if isinstance(layer, Sigmoid):
+        if isinstance(layer, Curve):
             source, result = (network.formats.tensors[name] for name in (*layer.inputs, layer.name))
             yield Demand(layer.name, memory_bits=result.bits << source.bits)
         if isinstance(layer, CodedLayer):

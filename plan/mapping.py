@@ -12,11 +12,13 @@ from csifpga.network.graph import INPUT
 from csifpga.network.integer import Network
 from csifpga.network.layers import (
     Add,
+    ArgMax,
     CodedLayer,
     Concat,
     Conv,
     Dense,
     Expand,
+    Keep,
     Layer,
     Matrix,
     Pack,
@@ -27,6 +29,7 @@ from csifpga.network.layers import (
     Shortlist,
     Sigmoid,
     Synthesise,
+    Tanh,
     Transform,
 )
 from csifpga.plan.dataflow import Dataflow, Process, Stream
@@ -126,11 +129,11 @@ class Mapper:
     def _own_lanes(self, layer: CodedLayer) -> tuple[int, int]:
         """Of the words that an operation's loop reads first, and writes."""
         source = layer.inputs[0]
-        whole = isinstance(layer, Pack | Synthesise | Expand)
+        whole = isinstance(layer, Pack | Synthesise | ArgMax | Expand)
         reading = self.shapes[source][0] if whole else self.lanes[source]
         if isinstance(layer, Shortlist):
             return reading, math.gcd(layer.size, LIST_LANES)
-        return reading, layer.size if isinstance(layer, Pack | Expand) else self.lanes[layer.name]
+        return reading, layer.size if isinstance(layer, Pack | Keep | Expand) else self.lanes[layer.name]
 
     def _operation(self, layer: CodedLayer) -> list[Kernel]:
         source, (reading, writing) = layer.inputs[0], self._own_lanes(layer)
@@ -168,7 +171,7 @@ class Mapper:
                 return [Elementwise(words, tail=self.pipelining.rounding(layer.slope))], True
             case Add():
                 return [Elementwise(words, 2, tail=1 + self.pipelining.rounding())], True
-            case Sigmoid():
+            case Sigmoid() | Tanh():
                 return [Elementwise(words, tail=table_stages(1))], False
             case Concat() if len(layer.shape) == 1:
                 return [Append(self._words(layer.inputs[0]), words)], False

@@ -9,8 +9,10 @@ from csifpga.network import link
 from csifpga.network.fixed import Fixed
 from csifpga.network.layers import (
     Amplify,
+    ArgMax,
     CodedLayer,
     Expand,
+    Keep,
     Level,
     Match,
     Pack,
@@ -33,7 +35,7 @@ def tables(layer: CodedLayer) -> dict[str, Array]:
     match layer:
         case Level():
             return {"gains": link.gains(link.Gauge(layer.values, layer.source.bits))}
-        case Amplify() | Pack():
+        case Amplify() | Pack() | ArgMax() | Keep():
             return {}
         case Synthesise():
             return {"phasors": link.phasors()}
@@ -82,8 +84,13 @@ def paced(layer: CodedLayer, values: int, lanes: int, out_lanes: int, paths: int
         case Synthesise():
             pixels, words = out_lanes // 2, layer.size // out_lanes
             phases = dot(1 + max(max(pixel.bit_count(), 1) for pixel in range(pixels)))
+            products = layer.paths * (5 + len(layer.row_axes) + 4 * pixels)
             tail = phases + table_stages(2**link.PHASE_BITS) + dot(2) + dot(2 * layer.paths) + 2 * rounding
-            return Paced(words, (once,), Pulse(0, words), layer.paths * (6 + 4 * pixels), pixels, tail=tail)
+            return Paced(words, (once,), Pulse(0, words), products, pixels, tail=tail)
+        case ArgMax():
+            return Paced(1, (once,), once, tail=tree_stages(values, 2))
+        case Keep():
+            return Paced(1, (once, once), once, tail=1)
         case Peak():
             tail = dot(2) + tree_stages(lanes // 2, 2) + 1 + table_stages(layer.labels.size)
             return Paced(words, (each,), last, lanes, tail=tail)

@@ -9,11 +9,13 @@ from csifpga.network.integer import Network
 from csifpga.network.layers import (
     Add,
     Amplify,
+    ArgMax,
     CodedLayer,
     Concat,
     Conv,
     Dense,
     Expand,
+    Keep,
     Layer,
     Level,
     Match,
@@ -27,6 +29,7 @@ from csifpga.network.layers import (
     Shortlist,
     Sigmoid,
     Synthesise,
+    Tanh,
     Transform,
 )
 from csifpga.plan.kernels import Append, Kernel, Mac, Paced, Reduce, Repack, Slide
@@ -64,10 +67,10 @@ def datapath(pipe: Pipeline, network: Network, layer: Layer, kernel: Kernel, wor
             return pool(pipe, network, layer, kernel, words[0])
         case Rectifier():
             return round_to(pipe, codes(words[0], sources[0].bits), sources[0].fraction, result, layer.slope)
-        case Sigmoid():
+        case Sigmoid() | Tanh():
             pipe.stage += table_stages(1)
             rows = (network.table(layer) % 2**result.bits).tolist()
-            return Cat(lookup(pipe.m, rows, result.bits, pieces(words[0], sources[0].bits), "sigmoid"))
+            return Cat(lookup(pipe.m, rows, result.bits, pieces(words[0], sources[0].bits), "curve"))
         case Add():
             common = Fixed.covering(*sources)
             terms = (codes(word, common.bits) for word in _in_format(words, sources, common))
@@ -99,6 +102,10 @@ def _operation(pipe: Pipeline, layer: CodedLayer, kernel: Paced, source: Shape, 
             return link.pack(layer, *words)
         case Synthesise():
             return link.synthesise(pipe, layer, kernel, *words)
+        case ArgMax():
+            return link.arg_max(pipe, layer, *words)
+        case Keep():
+            return link.keep(pipe, layer, *words)
         case Peak():
             return search.peak(pipe, layer, kernel, *words)
         case Shortlist():

@@ -1,10 +1,10 @@
 """The datapaths between a raw channel and a network. `network.link` defines what each computes."""
 
-from amaranth import C, Cat, Signal, Value, signed
+from amaranth import C, Cat, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
 from csifpga.network import link
-from csifpga.network.layers import Amplify, Level, Pack, Synthesise, Transform
+from csifpga.network.layers import Amplify, ArgMax, Keep, Level, Pack, Synthesise, Transform
 from csifpga.plan.kernels import Paced
 from csifpga.plan.operations import table_bits
 from csifpga.plan.pipelines import table_stages
@@ -46,6 +46,21 @@ def pack(layer: Pack, word: Value) -> Value:
     return Cat(word[bit] if bit >= 0 else C(0) for bit in link.word_wiring(layer).ravel().tolist())
 
 
+def arg_max(pipe: Pipeline, layer: ArgMax, word: Value) -> Value:
+    bits = layer.result.bits
+    tagged = [Cat(C(index, bits), value) for index, value in enumerate(codes(word, layer.source.bits))]
+    (best,) = pipe.tree(
+        [tagged], 2, lambda a, b: Mux(b[bits:].as_signed() > a[bits:].as_signed(), b, a), "best"
+    )
+    return best[:bits]
+
+
+def keep(pipe: Pipeline, layer: Keep, word: Value, chosen: Value) -> Value:
+    groups = pieces(word, layer.group * layer.source.bits)
+    kept = (Mux(chosen[: layer.class_bits] >= index, group, 0) for index, group in enumerate(groups))
+    return pipe.step([Cat(kept)], "kept")[0]
+
+
 def recall(pipe: Pipeline, layer: Transform, kernel: Paced, word: Value, bits: int) -> Value:
     """Keeps an image, with `parallel` rows in memories of their own, and gives it for each output row."""
     m, loading = pipe.m, PacedPosition(pipe.m, kernel, pipe.issued).reads[0]
@@ -75,35 +90,25 @@ def recall(pipe: Pipeline, layer: Transform, kernel: Paced, word: Value, bits: i
 
 
 def synthesise(pipe: Pipeline, layer: Synthesise, kernel: Paced, word: Value) -> Value:
-    m, paths, pixels, (height, width, _) = pipe.m, layer.paths, kernel.parallel, layer.shape
-    group = Counter(m, width // pixels, pipe.issued, "group")
-    row = Counter(m, height, group.wraps, "row")
-    # Twice the distance from the middle: of the row, and of the word's first pixel.
-    offsets = (
-        pipe.flag(
-            sum(shifted_copies(count.value, 2 * pitch), C(1 - size, signed(size.bit_length() + 1))), name
-        )
-        for count, pitch, size, name in (
-            (row, 1, height, "row_offset"),
-            (group, pixels, width, "column_offset"),
-        )
-    )
-    values, held = codes(word, layer.source.bits), pipe.carry(word, "paths")
-    turns = multiply(
-        pipe,
-        [
-            (code, offset)
-            for axis, offset in enumerate(offsets)
-            for code in values[(2 + axis) * paths :][:paths]
-        ],
-    )
+    m, paths, pixels, width = pipe.m, layer.paths, kernel.parallel, layer.shape[1]
+    group = inner = Counter(m, width // pixels, pipe.issued, "group")
+    axes = [(3, group, pixels, width)]  # the kind of input that turns along each, and its position
+    for kind, size in reversed(list(zip((2, 4), layer.row_axes, strict=False))):
+        axes.append((kind, inner := Counter(m, size, inner.wraps, f"row{kind}"), 1, size))
+    values, held, pairs = codes(word, layer.source.bits), pipe.carry(word, "paths"), []
+    for kind, count, pitch, size in axes:
+        # Twice the distance from the middle: of the antenna, or of the word's first pixel.
+        offset = sum(shifted_copies(count.value, 2 * pitch), C(1 - size, signed(size.bit_length() + 1)))
+        offset = pipe.flag(offset, f"offset{kind}")
+        pairs += [(code, offset) for code in values[kind * paths :][:paths]]
+    turns = multiply(pipe, pairs)
     delays = codes(held.at(pipe.stage), layer.source.bits)[3 * paths :]
     terms = [
-        [turns[paths + path], *shifted_copies(delays[path], 2 * pixel)]
+        [turns[path], *shifted_copies(delays[path], 2 * pixel)]
         for pixel in range(pixels)
         for path in range(paths)
     ]
-    turns = pipe.add([*([turn] for turn in turns[:paths]), *terms], max(layer.turn_bits))
+    turns = pipe.add([*(turns[paths + path :: paths] for path in range(paths)), *terms], max(layer.turn_bits))
     phases = [Signal(link.PHASE_BITS, name=f"phase{n}") for n in range(len(turns))]
     for n, (phase, turn) in enumerate(zip(phases, turns, strict=True)):
         m.d.comb += phase.eq(turn >> layer.turn_bits[n >= paths] - link.PHASE_BITS)

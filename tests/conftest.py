@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import csifpga
 import networks
-from csifpga.channel.paths import REFERENCE_SITE
+from csifpga.channel.paths import ARRIVAL_KEYS, PATH_KEYS, REFERENCE_SITE
 from csifpga.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -43,7 +43,7 @@ def refused(cli):
 def site():
     """The first 300 users of the reference site, as the file has them."""
     with np.load(REFERENCE_SITE) as file:
-        return {key: file[key][:300] for key in ("gain", "delay", "aod_zenith", "aod_azimuth", "position")}
+        return {key: file[key][:300] for key in (*PATH_KEYS, *ARRIVAL_KEYS, "position")}
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ from csifpga.channel.paths import REFERENCE_SITE
 from csifpga.data.channels import labelled
 from scenarios import PER_ROW, ROWS, UNREACHED, write_v3, write_v4
 
-LINK, EVERY_PATH = Link(), Link(paths=10)
+LINK, EVERY_PATH = Link(), Link(paths=10, user_antennas=2)
 WRITERS = [
     write_v3,
     write_v4,
@@ -35,6 +35,8 @@ def test_a_scenario_gives_the_channels_of_its_paths(write, site, data, tmp_path,
     kept = np.delete(np.arange(len(expected)), UNREACHED)
     np.testing.assert_allclose(found[kept != 5], expected[kept[kept != 5]], atol=1e-4)
     np.testing.assert_allclose(abs(found[kept == 5]), 1)  # one path
+    with_arrivals = (read_data(each, EVERY_PATH) for each in (Scenario(folder, base_station=2), data))
+    np.testing.assert_allclose(*(each.arrival[:3] for each in with_arrivals), atol=1e-5)
     middle = read_data(Scenario(folder, base_station=2, rows=(2, 3)))
     np.testing.assert_equal(LINK.channels(middle), found[(kept >= PER_ROW) & (kept < 3 * PER_ROW)])
 
@@ -46,9 +48,10 @@ def test_channels_equal_those_of_deepmimos_own_packages(site, tmp_path):
     oracle, v3 = Path(__file__).with_name("support") / "deepmimo_oracle.py", write_v3(tmp_path / "old", site)
     subprocess.run([os.environ["DEEPMIMO_PYTHON"], oracle, REFERENCE_SITE, tmp_path, v3], check=True)
     for version, source in (("v4", tmp_path / "deepmimo_scenarios/site"), ("v3", Scenario(v3, 2))):
-        theirs = np.load(tmp_path / f"{version}.npy")[:, 0]
-        theirs = unit_power(theirs[theirs.any(axis=(1, 2))])
-        assert np.sqrt(nmse(theirs, EVERY_PATH.channels(read_data(source)))).max() < 1e-5
+        theirs = np.load(tmp_path / f"{version}.npy")
+        theirs = theirs[theirs.any(axis=(1, 2, 3))]
+        for link, channels in ((EVERY_PATH, theirs), (Link(paths=10), theirs[:, 0])):
+            assert np.sqrt(nmse(unit_power(channels), link.channels(read_data(source, link)))).max() < 1e-5
 
 
 def test_a_grid_is_shuffled_before_it_is_split_and_unreached_users_are_counted(site, cli, tmp_path):

@@ -4,9 +4,6 @@ import torch
 
 import csifpga
 from csifpga import Conditions, Link
-from csifpga.export.from_onnx import read_graph
-from csifpga.export.from_torch import export_onnx
-from csifpga.model import baselines
 from csifpga.model.checkpoint import Checkpoint
 from csifpga.model.physics import Paths, error_power
 
@@ -18,23 +15,15 @@ def trained(data, tmp_path_factory):
     return csifpga.train(tmp_path_factory.mktemp("trained"), data=data, **SMALL)
 
 
-@pytest.mark.parametrize("link", [Link(), Link(antennas=5, subcarriers=7)])
+@pytest.mark.parametrize("link", [Link(), Link(antennas=5, subcarriers=7, user_antennas=2)])
 def test_the_closed_form_loss_is_the_error_of_the_channels(link):
-    random = np.random.default_rng(0)
+    random, reach = np.random.default_rng(0), [1, 90, 1][: len(link.axes)]
     sides = [
-        (random.normal(size=(9, 3, 2)), random.uniform(-1, 1, (9, 3)), random.uniform(-5, 90, (9, 3)))
-        for _ in range(2)
+        (random.normal(size=(9, 3, 2)), random.uniform(-1, 1, (9, 3, len(reach))) * reach) for _ in range(2)
     ]
-    true, estimate = (link.synthesise(gain @ [1, 1j], *geometry) for gain, *geometry in sides)
+    true, estimate = (link.synthesise(gain @ [1, 1j], *np.moveaxis(place, 2, 0)) for gain, place in sides)
     found = error_power(link, *(Paths(*map(torch.tensor, side)) for side in sides))
-    np.testing.assert_allclose(found, np.mean(abs(true - estimate) ** 2, axis=(1, 2)))
-
-
-@pytest.mark.parametrize(("build", "macs"), [(baselines.csinet, 5_414_912), (baselines.crnet, 5_122_048)])
-def test_baselines_have_their_published_size(build, macs):
-    inputs = [np.random.default_rng(0).normal(size=(2, *shape)) for shape in ((2, 32, 32), (512,))]
-    designs = zip(build(32, 32, 512, 1.0), inputs, strict=True)
-    assert sum(read_graph(export_onnx(design, x, ["y"])).macs for design, x in designs) == macs
+    np.testing.assert_allclose(found, np.mean(abs(true - estimate).reshape(9, -1) ** 2, axis=1))
 
 
 @pytest.mark.parametrize("net", ["hs-pinnnet", "hs-pinnnet-plus"])

@@ -107,6 +107,39 @@ Recall:
     }
 }
 
+// The index of a word's largest value; of the first, if several are.
+template <class in_T, class out_T, class CONFIG> void argmax(hls::stream<in_T> &in, hls::stream<out_T> &out) {
+ArgMax:
+    for (int iteration = 0; iteration < CONFIG::iterations; iteration++) {
+        #pragma HLS PIPELINE II=1 style=flp
+        const in_T word = in.read();
+        int best = 0, most = int_of(word[0]);
+        for (int i = 1; i < (int)in_T::size; i++)
+            if (int_of(word[i]) > most) {
+                best = i;
+                most = int_of(word[i]);
+            }
+        out_T result;
+        set_code(result[0], best);
+        out.write(result);
+    }
+}
+
+// Keeps a word's first groups of values, one more than the class, and clears the others.
+template <class in_T, class class_T, class out_T, class CONFIG>
+void keep(hls::stream<in_T> &in, hls::stream<class_T> &classes, hls::stream<out_T> &out) {
+Keep:
+    for (int iteration = 0; iteration < CONFIG::iterations; iteration++) {
+        #pragma HLS PIPELINE II=1 style=flp
+        const in_T word = in.read();
+        const int chosen = int_of(classes.read()[0]) & ((1 << CONFIG::class_bits) - 1);
+        out_T result;
+        for (int i = 0; i < (int)out_T::size; i++)
+            set_code(result[i], i / CONFIG::group <= chosen ? int_of(word[i]) : 0);
+        out.write(result);
+    }
+}
+
 // The channel model. Each path's gain is turned to the row's antenna and rounded, then to each subcarrier.
 template <class in_T, class out_T, class CONFIG>
 void synthesise(hls::stream<in_T> &in, hls::stream<out_T> &out,
@@ -115,7 +148,8 @@ void synthesise(hls::stream<in_T> &in, hls::stream<out_T> &out,
     const int BITS = in_T::value_type::width;
     #pragma HLS BIND_STORAGE variable=phasors type=rom_np
     in_T paths;
-    int row = 1 - CONFIG::height, column = 1 - CONFIG::width; // twice the distance from the middle
+    const int USERS = CONFIG::user_antennas;
+    int row = 1 - CONFIG::height, user = 1 - USERS, column = 1 - CONFIG::width; // twice the distance from the middle
 
 Synthesise:
     for (int iteration = 0; iteration < CONFIG::iterations; iteration++) {
@@ -127,7 +161,8 @@ Synthesise:
         for (int path = 0; path < PATHS; path++) {
             const int real = int_of(paths[2 * path]), imaginary = int_of(paths[2 * path + 1]);
             const int direction = int_of(paths[2 * PATHS + path]), delay = int_of(paths[3 * PATHS + path]);
-            const int across = 2 * (direction * row >> CONFIG::row_shift & MASK);
+            const int arrival = USERS > 1 ? int_of(paths[in_T::size - PATHS + path]) : 0;
+            const int across = 2 * ((direction * row + arrival * user) >> CONFIG::row_shift & MASK);
             const int cosine = phasors[across].to_int(), sine = phasors[across + 1].to_int();
             const int a = round_code<BITS, CONFIG::sine_fraction>(real * cosine - imaginary * sine).to_int();
             const int b = round_code<BITS, CONFIG::sine_fraction>(real * sine + imaginary * cosine).to_int();
@@ -145,7 +180,8 @@ Synthesise:
         out.write(result);
 
         const bool row_ends = column == CONFIG::width + 1 - 2 * PIXELS;
-        row += row_ends ? 2 : 0;
+        row += row_ends && user == USERS - 1 ? 2 : 0;
+        user = !row_ends ? user : user == USERS - 1 ? 1 - USERS : user + 2;
         column = row_ends ? 1 - CONFIG::width : column + 2 * PIXELS;
     }
 }

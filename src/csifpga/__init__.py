@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from csifpga.card import Recipe as Recipe
     from csifpga.channel.conditions import Conditions as Conditions
     from csifpga.channel.link import Link as Link
     from csifpga.data.overview import show_data as show_data
@@ -25,7 +24,9 @@ if TYPE_CHECKING:
     from csifpga.flow.synthesis import synth as synth
     from csifpga.flow.verification import verify as verify
     from csifpga.latency.curves import plot_points as plot_points
+    from csifpga.paper.study import reproduce as reproduce
     from csifpga.plan.target import Target as Target
+    from csifpga.recipes import Recipe as Recipe
     from csifpga.sweeps import sweep as sweep
     from csifpga.training import train as train
 
@@ -35,7 +36,7 @@ _HOMES = {
     "InputError": "errors",
     "Link": "channel.link",
     "Payload": "feedback",
-    "Recipe": "card",
+    "Recipe": "recipes",
     "Scenario": "data.sources",
     "Target": "plan.target",
     "Trace": "data.tracing",
@@ -47,6 +48,7 @@ _HOMES = {
     "pnr": "flow.routing",
     "read_data": "data.sources",
     "read_latency": "flow.reports",
+    "reproduce": "paper.study",
     "run": "flow.engines",
     "show_data": "data.overview",
     "sweep": "sweeps",

@@ -36,7 +36,7 @@ def _source_options(command: ArgumentParser) -> None:
     command.add_argument("--calibration", type=Path, metavar="X.npy", help="typical inputs of an ONNX file")
 
 
-def _design_option(command: ArgumentParser, default: str = "encoder, decoder, ue and bs") -> None:
+def _design_option(command: ArgumentParser, default: str = "all") -> None:
     command.add_argument(
         "--designs", nargs="+", metavar="NAME", help=f"default for a feedback model: {default}"
     )
@@ -68,6 +68,7 @@ def _scenario_options(command: ArgumentParser) -> None:
 
 def _link_options(command: ArgumentParser) -> None:
     command.add_argument("--antennas", type=int, help="default 32")
+    command.add_argument("--user-antennas", type=int, metavar="NR", help="default 1")
     command.add_argument("--subcarriers", type=int, help="default 64")
     command.add_argument("--bandwidth-mhz", type=float, help="default 50")
     command.add_argument("--paths", type=int, help="how many of a user's strongest paths count (default 4)")
@@ -127,7 +128,11 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, argument_default=SUPPRESS)
 
     train = add("train", "train a feedback model; the same command resumes after an interruption")
-    train.add_argument("--net", help="hs-pinnnet (the default), hs-pinnnet-plus, csinet or crnet")
+    train.add_argument(
+        "--net",
+        help="hs-pinnnet (the default), hs-pinnnet-plus, hs-pinnnet-large, csinet, crnet, csinet-plus, "
+        "hs-csinet or transnet",
+    )
     train.add_argument("--out", type=Path, required=True, metavar="DIR")
     train.add_argument("--data", metavar="PATH", help=f"{DATA} (default street-canyon)")
     _scenario_options(train)
@@ -140,6 +145,19 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
     )
     _link_options(train)
     train.add_argument("--taps", type=int, help="width of the delay window (default: from the data)")
+    train.add_argument(
+        "--subchannels",
+        type=int,
+        metavar="N",
+        help="runs of antennas that share the networks and M (default 1)",
+    )
+    train.add_argument(
+        "--pcd", action="store_true", help="detect each user's path count, up to --paths, and feed it back"
+    )
+    train.add_argument(
+        "--ablate", metavar="PART", help="leave out hierarchy, subnets, guidance or refinement"
+    )
+    train.add_argument("--gpu", action="store_true", help="use a CUDA GPU, if there is one")
     train.add_argument("--epochs", type=int, help="default: the network's own")
     train.add_argument("--seed", type=int, help="default 0")
     _condition_options(train)
@@ -150,6 +168,11 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
     _scenario_options(evaluate)
     _condition_options(evaluate)
     evaluate.add_argument("--nomp", action="store_true", help="also tune and score NOMP, on the same bits")
+    evaluate.add_argument(
+        "--classical",
+        action="store_true",
+        help="also score NOMP, the upper bound and total variation, on M unquantised values",
+    )
 
     for name, summary, given, result in (
         ("encode", "complex channels to a payload, in the firmware's arithmetic", "H.npy", "F.npz"),
@@ -219,14 +242,27 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
 
     sweep = add("sweep", "run a grid of trainings and builds; the same command keeps finished cells")
     sweep.add_argument("grid", type=Path, metavar="GRID.toml")
-    sweep.add_argument("--out", type=Path, required=True, metavar="DIR")
-    sweep.add_argument("--jobs", type=int, metavar="N", help="cells at once (default: the cores)")
-    sweep.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster, in place of this machine")
+
+    paper = add("paper", "our versions of the paper's tables and figures, and how its claims fare")
+    paper.add_argument("--data", metavar="PATH", help=f"outdoors: {DATA} (default street-canyon)")
+    _scenario_options(paper)
+    paper.add_argument("--indoor", metavar="PATH", help="the same, indoors (default office)")
+    paper.add_argument("--indoor-base-station", type=int, metavar="N")
+    paper.add_argument("--only", nargs="+", metavar="SECTION", help="default: all of docs/paper.md")
+    paper.add_argument("--full", action="store_true", help="300 epochs and every M, on a GPU if there is one")
+    paper.add_argument("--epochs", type=int, help="for every model, in place of its budget")
+
+    for command in (sweep, paper):
+        command.add_argument("--out", type=Path, required=True, metavar="DIR")
+        command.add_argument("--jobs", type=int, metavar="N", help="cells at once (default: the cores)")
+        command.add_argument(
+            "--scheduler", metavar="ADDRESS", help="of a Dask cluster, in place of this machine"
+        )
 
     for command in (compare, explore):
         command.add_argument(
             "--simulate", action="store_true", help="take cycles from RTL simulation, not the plan"
         )
-    for command in (evaluate, compare, explore, pnr, show, sweep):
+    for command in (evaluate, compare, explore, pnr, show, sweep, paper):
         command.add_argument("--format", choices=TABLE_FORMATS, default="table")
     return root

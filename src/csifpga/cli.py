@@ -34,7 +34,7 @@ def _paths(options: Options) -> tuple[Path, Path]:
 
 
 def _link(options: Options) -> "csifpga.Link":
-    link = _take(options, "antennas", "subcarriers", "paths")
+    link = _take(options, "antennas", "subcarriers", "paths", "user_antennas")
     if "bandwidth_mhz" in options:
         link["bandwidth_hz"] = options.pop("bandwidth_mhz") * 1e6
     return csifpga.Link(**link)
@@ -51,8 +51,8 @@ def _with_scenario(options: Options) -> Options:
 def _train(options: Options) -> None:
     link, conditions = _link(options), _conditions(options)
     model = csifpga.train(**_with_scenario(options), link=link, conditions=conditions, progress=True)
-    nmse_db = model.card.validation_nmse_db
-    print(f"{model.folder}: {model.identity}, validation NMSE {nmse_db:.2f} dB in fixed point")
+    nmse_db, point = model.card.validation_nmse_db, "fixed" if model.settings.has_firmware else "floating"
+    print(f"{model.folder}: {model.identity}, validation NMSE {nmse_db:.2f} dB in {point} point")
 
 
 def _eval(options: Options) -> None:
@@ -169,6 +169,17 @@ def _sweep(options: Options) -> None:
     _fail([f"{row['cell']}: {row['failure']}" for row in rows if "failure" in row])
 
 
+def _paper(options: Options) -> None:
+    from csifpga.latency.tables import to_json
+    from csifpga.paper.findings import claim_table
+
+    form, indoor = options.pop("format"), _take(options, "indoor_base_station")
+    if indoor:
+        options["indoor"] = csifpga.Scenario(options.get("indoor", ""), *indoor.values())
+    claims = csifpga.reproduce(**_with_scenario(options))
+    print(to_json({"claims": claims}) if form == "json" else claim_table(claims).render(form))
+
+
 COMMANDS: dict[str, Callable[[Options], None]] = {
     "train": _train,
     "eval": _eval,
@@ -183,6 +194,7 @@ COMMANDS: dict[str, Callable[[Options], None]] = {
     "pnr": _pnr,
     "data": _data,
     "sweep": _sweep,
+    "paper": _paper,
 }
 
 

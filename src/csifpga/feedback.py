@@ -5,23 +5,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
-from csifpga import ends
 from csifpga.arrays import by_chunks, checked_batch, refuse_rows
-from csifpga.card import RECIPES, Card, Settings
+from csifpga.card import Card, Settings
 from csifpga.channel.paths import PathTable
+from csifpga.codec import Codec
 from csifpga.errors import InputError
 from csifpga.files import Array, check_version, digest, read_arrays, read_record, write_arrays
 from csifpga.network.integer import Network
+from csifpga.recipes import RECIPES
 
 if TYPE_CHECKING:
     from csifpga.data.sources import Data
 
 BUNDLED = Path(__file__).parent / "bundled"
 DEFAULT_MODEL = "hs-pinnnet"
-NETWORKS = ("encoder", "decoder")
-ENDS = ("ue", "bs")
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 TEST_ROWS_FILE = "test_rows.npz"
@@ -46,62 +46,17 @@ class Payload:
         return cls(arrays["payload"], str(arrays["model"]))
 
 
-@dataclass(frozen=True)
-class Codec:
-    """An encoder and a decoder, on rows that have been checked."""
-
-    settings: Settings
-    encoder: Network
-    decoder: Network
-
-    @cached_property
-    def ue(self) -> Network:
-        return ends.ue(self.settings, self.encoder, self.decoder)
-
-    @cached_property
-    def bs(self) -> Network:
-        return ends.bs(self.settings, self.decoder)
-
-    def pack(self, channels: Array) -> Array:
-        return self.ue.run(ends.full_scale(channels))[0].astype(np.uint8)
-
-    def unpack(self, data: Array) -> Array:
-        """As complex64, which holds the 16-bit results exactly."""
-        channels = self.bs.trace(data)[self.bs.graph.outputs[0].tensor]
-        return channels.astype(np.float32).view(np.complex64)[..., 0]
-
-    def round_trip(self, channels: Array) -> Array:
-        return self.unpack(self.pack(channels))
-
-
-@dataclass(frozen=True)
-class FeedbackModel(Codec):
+@dataclass(frozen=True, kw_only=True)
+class TrainedModel:
     """A bundled model, or a folder written by `train`."""
 
+    settings: Settings
     folder: Path
     card: Card
 
     @cached_property
     def identity(self) -> str:
-        contents = digest(self.settings.transform, self.encoder.identity(), self.decoder.identity())
-        return f"{self.settings.net}-{contents[:16]}"
-
-    def encode(self, channels: Array, *, source: object = "channels") -> Payload:
-        """Encode N x antennas x subcarriers complex channels of any scale. Errors name `source`."""
-        channels = checked_batch(np.asarray(channels), self.settings.link.shape, source)
-        if channels.dtype.kind != "c":
-            raise InputError(f"{source}: wanted complex channels, got {channels.dtype}")
-        refuse_rows(~channels.any(axis=(1, 2)), source, "is an all-zero channel")
-        return Payload(by_chunks(self.pack, channels), self.identity)
-
-    def decode(self, payload: Payload, *, source: object = "payload") -> Array:
-        """Rebuild complex64 channels of mean power 1. Errors name `source`."""
-        if payload.model != self.identity:
-            raise InputError(f"{source} was encoded by model {payload.model}, not by {self.identity}")
-        data = checked_batch(payload.data, (-(-self.settings.feedback_bits // 8),), source)
-        if data.dtype != np.uint8:
-            raise InputError(f"{source}: wanted uint8 bytes, got {data.dtype}")
-        return by_chunks(self.unpack, data)
+        return f"{self.settings.net}-{digest(self.folder / WEIGHTS_FILE)[:16]}"
 
     def test_rows(self, data: "Data | None" = None, area: tuple[float, float] | None = None) -> PathTable:
         """The test rows of the model's own data, or all rows of any other data that are in `area`."""
@@ -117,12 +72,53 @@ class FeedbackModel(Codec):
         return PathTable.load(self.folder / TEST_ROWS_FILE)
 
 
+@dataclass(frozen=True)
+class FeedbackModel(Codec, TrainedModel):
+    """A model that has firmware."""
+
+    @cached_property
+    def identity(self) -> str:
+        transform = msgspec.to_builtins(self.settings.transform)
+        del transform["link"][
+            "user_antennas"
+        ]  # the networks show it, and stored payloads name a hash without
+        contents = digest(transform, *(getattr(self, name).identity() for name in self.settings.networks))
+        return f"{self.settings.net}-{contents[:16]}"
+
+    def encode(self, channels: Array, *, source: object = "channels") -> Payload:
+        """Encode complex channels of the link's shape, at any scale. Errors name `source`."""
+        channels = checked_batch(np.asarray(channels), self.settings.link.shape, source)
+        if channels.dtype.kind != "c":
+            raise InputError(f"{source}: wanted complex channels, got {channels.dtype}")
+        refuse_rows(~channels.any(axis=tuple(range(1, channels.ndim))), source, "is an all-zero channel")
+        return Payload(by_chunks(self.pack, channels), self.identity)
+
+    def decode(self, payload: Payload, *, source: object = "payload") -> Array:
+        """Rebuild complex64 channels of mean power 1. Errors name `source`."""
+        if payload.model != self.identity:
+            raise InputError(f"{source} was encoded by model {payload.model}, not by {self.identity}")
+        data = checked_batch(payload.data, (-(-self.settings.feedback_bits // 8),), source)
+        if data.dtype != np.uint8:
+            raise InputError(f"{source}: wanted uint8 bytes, got {data.dtype}")
+        return by_chunks(self.unpack, data)
+
+
 def bundled_models() -> list[str]:
     return [net for net in RECIPES if (BUNDLED / net / CARD_FILE).exists()]
 
 
 def load_model(model: str | Path = DEFAULT_MODEL) -> FeedbackModel:
     """Open a folder written by `train`, or a bundled model by name."""
+    trained = open_trained(model)
+    if not isinstance(trained, FeedbackModel):
+        raise InputError(
+            f"{model} is a {trained.settings.net}, which has no firmware; it can only be evaluated"
+        )
+    return trained
+
+
+def open_trained(model: str | Path) -> TrainedModel:
+    """As `load_model`, but also for a model that has no firmware."""
     folder = Path(model)
     if str(model) in bundled_models() and isinstance(model, str):
         if (folder / CARD_FILE).exists() and not folder.samefile(BUNDLED / model):
@@ -134,5 +130,7 @@ def load_model(model: str | Path = DEFAULT_MODEL) -> FeedbackModel:
         names = ", ".join(bundled_models())
         raise InputError(f"{model} is not a bundled model ({names}) or a folder with a finished training")
     card = read_record(folder / CARD_FILE, Card)
-    encoder, decoder = (Network.load(folder / f"{design}.npz") for design in NETWORKS)
-    return FeedbackModel(card.settings, encoder, decoder, folder, card)
+    if not card.settings.has_firmware:
+        return TrainedModel(settings=card.settings, folder=folder, card=card)
+    networks = {design: Network.load(folder / f"{design}.npz") for design in card.settings.networks}
+    return FeedbackModel(settings=card.settings, folder=folder, card=card, **networks)

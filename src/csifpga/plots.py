@@ -17,12 +17,12 @@ def check_plot_file(path: Path) -> None:
 
 
 @contextmanager
-def plotting(path: Path, panels: int) -> Iterator[list[Any]]:
-    """Yield axes side by side, and then save them."""
+def plotting(path: Path, panels: int, rows: int = 1) -> Iterator[list[Any]]:
+    """Yield axes, `panels` in each row, and then save them."""
     check_plot_file(path)
     from matplotlib.figure import Figure
 
-    figure = Figure((4.8 * panels, 3.8), layout="constrained")
-    yield list(figure.subplots(1, panels, squeeze=False)[0])
+    figure = Figure((4.8 * panels, 3.8 * rows), layout="constrained")
+    yield list(figure.subplots(rows, panels, squeeze=False).flat)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

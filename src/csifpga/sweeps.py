@@ -126,7 +126,12 @@ def sweep(
     A row has `cell`, `settings` and its figures, or a `failure`. Cells run here, `jobs` at a time, or on the
     workers of a Dask `scheduler`, which must have csifpga and see the same files.
     """
-    cells, folder, home = read_grid(Path(grid)), Path(out).resolve(), Path(grid).resolve().parent
+    return run_cells(read_grid(Path(grid)), Path(grid).resolve().parent, Path(out).resolve(), scheduler, jobs)
+
+
+def run_cells(
+    cells: list[Cell], home: Path, folder: Path, scheduler: str | None, jobs: int | None
+) -> list[Record]:
     if jobs is not None and (jobs < 1 or scheduler):
         raise InputError("jobs must be at least 1, and is not for a scheduler, which has its own workers")
     import dask
@@ -162,7 +167,7 @@ def render_sweep(rows: list[Record], form: str) -> str:
             f"settings.{key}": " ".join(map(str, value)) if isinstance(value, list) else str(value)
             for key, value in row["settings"].items()
         }
-        | {key: value for key, value in row.items() if key != "settings"}
+        | {key: value for key, value in row.items() if not isinstance(value, dict | list)}
         for row in rows
     ]
     keys = sorted(

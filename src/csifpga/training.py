@@ -1,10 +1,11 @@
 """Training a feedback model into a folder."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from csifpga.card import RECIPES, Recipe, Settings
+from csifpga.card import Settings
 from csifpga.channel.conditions import CLEAN, Conditions
 from csifpga.channel.link import Link
 from csifpga.channel.transform import fit_window
@@ -14,13 +15,13 @@ from csifpga.errors import InputError
 from csifpga.feedback import (
     CARD_FILE,
     DEFAULT_MODEL,
-    NETWORKS,
     TEST_ROWS_FILE,
     WEIGHTS_FILE,
-    FeedbackModel,
-    load_model,
+    TrainedModel,
+    open_trained,
 )
 from csifpga.locking import locked
+from csifpga.recipes import RECIPES, Ablation, Recipe
 
 
 def train(
@@ -35,13 +36,18 @@ def train(
     epochs: int | None = None,
     seed: int = 0,
     conditions: Conditions = CLEAN,
+    subchannels: int = 1,
+    pcd: bool = False,
+    ablate: Ablation | None = None,
     recipe: Recipe | None = None,
+    gpu: bool = False,
     progress: bool = False,
-) -> FeedbackModel:
+) -> TrainedModel:
     """Train `net` on `data` (the reference site by default), and return the finished model.
 
     The same call resumes an interrupted training and returns a finished one at once. A folder that holds
     a training with other settings is refused. `taps` is the delay window's width, by default from the data.
+    The result is a `FeedbackModel` unless the network has no firmware.
     """
     if net not in RECIPES:
         raise InputError(f"unknown network {net!r}; choose from {', '.join(RECIPES)}")
@@ -52,10 +58,23 @@ def train(
     link = fitted_link(link, table)
     training, validation, test = table.split(conditions.hold_out_x_m)
     window = fit_window(link, conditions.delayed(labelled(link, training, sample=True)), taps)
-    settings = Settings(net, link, window, codeword, bits, seed, recipe, table.identity(), conditions)
+    settings = Settings(
+        net,
+        link,
+        window,
+        codeword,
+        bits,
+        seed,
+        recipe,
+        table.identity(),
+        conditions,
+        subchannels,
+        pcd,
+        ablate,
+    )
 
     if (folder / CARD_FILE).exists():
-        finished = load_model(folder)
+        finished = open_trained(folder)
         _require_same(folder, finished.settings, settings)
         return finished
 
@@ -69,15 +88,14 @@ def train(
             start = Checkpoint.load(folder / CHECKPOINT_FILE)
             _require_same(folder, start.progress.settings, settings)
         else:
-            for name in (WEIGHTS_FILE, TEST_ROWS_FILE, *(f"{design}.npz" for design in NETWORKS)):
+            for name in (WEIGHTS_FILE, TEST_ROWS_FILE, *(f"{design}.npz" for design in settings.networks)):
                 if (folder / name).exists():
                     raise InputError(f"{folder / name} exists and would be overwritten; choose another --out")
         if settings.recovers_paths:
             training = labelled(link, training, progress=progress)
-        (CodebookTrainer if settings.searches else Trainer)(start, (training, validation, test), folder).run(
-            progress
-        )
-    return load_model(folder)
+        trainer = CodebookTrainer if settings.searches else partial(Trainer, gpu=gpu)
+        trainer(start, (training, validation, test), folder).run(progress)
+    return open_trained(folder)
 
 
 def _require_same(folder: Path, found: Settings, wanted: Settings) -> None:

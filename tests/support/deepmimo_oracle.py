@@ -61,14 +61,14 @@ convert_matlab_rt_json(
     parse_matlab_rt_export(export), scenario_root="deepmimo_scenarios", scenario_name="site"
 )
 band = {"subcarriers": 64, "selected_subcarriers": np.arange(64), "bandwidth": 50e6}
-settings = deepmimo.ChannelParameters(bs_antenna={"shape": [32, 1]}, ofdm=band)
+settings = deepmimo.ChannelParameters(bs_antenna={"shape": [32, 1]}, ue_antenna={"shape": [2, 1]}, ofdm=band)
 np.save("v4.npy", deepmimo.load("site").compute_channels(settings))
 
 settings = DeepMIMOv3.default_params()
 settings |= {"dataset_folder": str(v3_folder.parent), "scenario": v3_folder.name, "num_paths": 10}
 settings |= {"user_rows": np.arange(4), "active_BS": np.array([2]), "enable_BS2BS": 0}
 settings["bs_antenna"] |= {"shape": np.array([32, 1]), "rotation": np.zeros(3)}
-settings["ue_antenna"] |= {"shape": np.array([1, 1]), "rotation": np.zeros(3)}
+settings["ue_antenna"] |= {"shape": np.array([2, 1]), "rotation": np.zeros(3)}
 settings["OFDM"] |= band | {"bandwidth": 0.05}
 users = DeepMIMOv3.generate_data(settings)[0]["user"]  # in whatever order the folder lists its files
 np.save("v3.npy", users["channel"][np.lexsort(users["location"].T)])

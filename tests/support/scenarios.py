@@ -21,7 +21,10 @@ def in_deepmimos_units(site):
             "delay": site["delay"],
         }
     for end in ("aoa", "aod"):
-        arrays |= {f"{end}_az": np.degrees(site["aod_azimuth"]), f"{end}_el": np.degrees(site["aod_zenith"])}
+        arrays |= {
+            f"{end}_az": np.degrees(site[f"{end}_azimuth"]),
+            f"{end}_el": np.degrees(site[f"{end}_zenith"]),
+        }
     position = np.array([(x, y, 2.0) for y in range(ROWS) for x in range(PER_ROW)]) * 0.2
     return {
         key: np.where(gain != 0, each[: len(gain)], np.nan)[:, ::-1] for key, each in arrays.items()

@@ -1,0 +1,1 @@
+"""Our versions of the results in HS-PINNnet's paper."""
