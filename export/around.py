@@ -1,7 +1,5 @@
 """The ONNX file of a network whose operations stand around a PyTorch model, or alone."""
 
-import io
-import warnings
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 
@@ -11,7 +9,7 @@ import torch
 from onnx import helper
 from torch import Tensor
 
-from csifpga.export.from_torch import OPSET
+from csifpga.export.from_torch import OPSET, trace
 from csifpga.export.onnx_nodes import DOMAIN
 from csifpga.export.operation_nodes import operation_node
 from csifpga.files import Array
@@ -56,23 +54,10 @@ class _InOnnxLayout(torch.nn.Module):
 
 
 def _function(module: _InOnnxLayout, shapes: list[Shape], node: onnx.NodeProto) -> onnx.FunctionProto:
-    file, names = io.BytesIO(), [f"x{index}" for index in range(len(shapes))]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of the exporter's age, and that tables become constants
-        torch.onnx.export(
-            module,
-            tuple(torch.zeros(1, *channels_first(shape)) for shape in shapes),
-            file,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=OPSET,
-            do_constant_folding=False,
-            input_names=names,
-            output_names=["y"],
-            dynamic_axes={name: {0: "batch"} for name in names},
-        )
-    body, attributes = onnx.load_from_string(file.getvalue()), [each.name for each in node.attribute]
+    inputs = {f"x{index}": torch.zeros(1, *channels_first(shape)) for index, shape in enumerate(shapes)}
+    body, attributes = trace(module, inputs, ["y"], fold=False), [each.name for each in node.attribute]
     return helper.make_function(
-        DOMAIN, node.op_type, names, ["y"], body.graph.node, body.opset_import, attributes
+        DOMAIN, node.op_type, list(inputs), ["y"], body.graph.node, body.opset_import, attributes
     )
 
 

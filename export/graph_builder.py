@@ -14,7 +14,7 @@ import numpy as np
 from csifpga.export.names import Names
 from csifpga.files import Array
 from csifpga.network.graph import channels_last, natural_order
-from csifpga.network.layers import Layer, Shape, Weighted
+from csifpga.network.layers import Layer, Leak, Shape, Weighted
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,16 @@ class Value:
     """The tensors that set this order and could be given another; none if an image fixes it."""
     private: bool = True
     """Whether nothing else reads the tensor, so that an operation may merge into its producer."""
+    line: bool = False
+    """Whether a tensor of channels x length streams as an image of one row."""
 
     @property
     def is_image(self) -> bool:
-        return len(self.shape) == 3
+        return len(self.shape) == 3 or self.line
+
+    @property
+    def planes(self) -> Shape:
+        return (self.shape[0], 1, self.shape[1]) if self.line else self.shape
 
 
 class Reorder(Exception):
@@ -47,21 +53,25 @@ class GraphBuilder:
         self.names = Names()
         self.layers: dict[str, Layer] = {}
 
-    def source(self, tensor: str, shape: Shape) -> Value:
+    def source(self, tensor: str, shape: Shape, line: bool = False) -> Value:
         """A tensor whose order depends on no other: any image, the input, or a dense layer's result."""
+        if line:
+            return Value(tensor, shape, natural_order((shape[0], 1, shape[1])), line=True)
         if len(shape) == 3 or tensor in self.pinned:
             return Value(tensor, shape, self.pinned.get(tensor, natural_order(shape)))
         return Value(tensor, shape, natural_order(shape), frozenset({tensor}))
 
     def add(self, kind: type[Layer], result: Value, *inputs: Value, **fields: Any) -> Value:
         sources = tuple(value.tensor for value in inputs)
-        self.layers[result.tensor] = kind(result.tensor, sources, channels_last(result.shape), **fields)
+        self.layers[result.tensor] = kind(result.tensor, sources, channels_last(result.planes), **fields)
         return replace(result, private=True)
 
     def linear_producer(self, value: Value) -> Weighted | None:
         """The layer into which an operation on `value` can merge, if there is one."""
         layer = self.layers.get(value.tensor)
-        return layer if value.private and isinstance(layer, Weighted) and layer.slope == 1 else None
+        if not isinstance(layer, Weighted) or isinstance(layer, Leak):
+            return None
+        return layer if value.private and layer.slope == 1 else None
 
     def amend(self, name: str, **fields: Any) -> None:
         self.layers[name] = msgspec.structs.replace(self.layers[name], **fields)

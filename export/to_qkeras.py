@@ -29,6 +29,7 @@ from csifpga.network.layers import (
     Conv,
     Dense,
     Layer,
+    Leak,
     Pool,
     Rectifier,
     Reshape,
@@ -70,6 +71,8 @@ def _operation(network: Network, layer: Layer) -> Any:
             if isinstance(layer, Dense):
                 return qkeras.QDense(layer.size, **shared)
             return qkeras.QConv2D(layer.shape[-1], layer.window, layer.stride, **shared)
+        case Leak():
+            return keras.layers.PReLU(shared_axes=list(range(1, len(layer.shape))), name=name)
         case Scale():
             return keras.layers.BatchNormalization(epsilon=0.0, name=name)
         case Rectifier():
@@ -110,7 +113,9 @@ def save_qkeras(network: Network, path: Path) -> None:
             x = keras.layers.ZeroPadding2D(layer.padding, name=layer.name + PAD)(x)
         operation = _operation(network, layer)
         x = operation(x)
-        if isinstance(layer, Conv | Dense | Scale):
+        if isinstance(layer, Leak):
+            operation.set_weights([layer.weights.reshape(operation.alpha.shape)])
+        elif isinstance(layer, Conv | Dense | Scale):
             statistics = [0 * layer.bias, 0 * layer.bias + 1] if isinstance(layer, Scale) else []
             operation.set_weights([layer.weights, layer.bias, *statistics])
             if layer.slope != 1:

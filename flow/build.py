@@ -1,5 +1,6 @@
 """A build folder: its manifest, and where each design keeps its files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,8 @@ import msgspec
 from csifpga.errors import InputError
 from csifpga.files import read_record
 from csifpga.latency.report import DesignReport
+from csifpga.latency.summary import Fidelity
+from csifpga.network.graph import Graph
 from csifpga.network.integer import Network
 from csifpga.plan.dataflow import Plan
 
@@ -17,6 +20,7 @@ MANIFEST_FILE = "build.json"
 ONNX_FILE = "model.onnx"
 SAMPLES_FILE = "samples.npy"
 NETWORK_FILE = "network.npz"
+FIDELITY_FILE = "fidelity.json"
 PLAN_FILE = "plan.json"
 QKERAS_FILE = "model.keras"
 HLS_FOLDER = "hls"
@@ -41,6 +45,18 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class Source:
+    design: str
+    identity: str
+    network: Callable[[], Network]
+    write: Callable[[Path], None]
+    """Writes the ONNX file, the integer network read from it, and any samples into a folder."""
+    graph: Callable[[], Graph]
+    optional: bool = False
+    """Whether a build goes on without the design, if its target cannot hold it."""
+
+
+@dataclass(frozen=True)
 class BuiltDesign:
     folder: Path
 
@@ -59,6 +75,12 @@ class BuiltDesign:
     @cached_property
     def estimate(self) -> DesignReport:
         return read_record(self.folder / ESTIMATE_FILE, DesignReport)
+
+    @cached_property
+    def fidelity(self) -> Fidelity | None:
+        """Of a user's network that was built with typical inputs."""
+        path = self.folder / FIDELITY_FILE
+        return read_record(path, Fidelity) if path.exists() else None
 
     @property
     def has_core(self) -> bool:

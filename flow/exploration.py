@@ -9,6 +9,7 @@ import msgspec
 from csifpga.errors import InputError
 from csifpga.feedback import DEFAULT_MODEL
 from csifpga.flow.comparison import design_report
+from csifpga.flow.own_network import Rounding
 from csifpga.flow.sources import sources
 from csifpga.latency.curves import Point
 from csifpga.plan.target import Target
@@ -32,7 +33,7 @@ def explore(
         msgspec.structs.replace(target or Target(), multipliers=budget) for budget in sorted(set(budgets))
     ]
     points = []
-    for source in (each for each in sources(model, calibration, designs) if not each.optional):
+    for source in (each for each in sources(model, Rounding(calibration), designs) if not each.optional):
         network = source.network()
         for each in targets:
             try:

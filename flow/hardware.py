@@ -10,8 +10,7 @@ import msgspec
 from csifpga.errors import InputError
 from csifpga.files import read_record, write_record
 from csifpga.flow import build
-from csifpga.flow.build import BuiltDesign
-from csifpga.flow.sources import Source
+from csifpga.flow.build import BuiltDesign, Source
 from csifpga.flow.stages import Stage
 from csifpga.latency.estimate import estimate
 from csifpga.latency.measured import Timing, measured

@@ -16,6 +16,7 @@ from csifpga.files import read_record, write_record
 from csifpga.flow import build, hardware
 from csifpga.flow.build import BuiltDesign
 from csifpga.flow.engines import stream_input
+from csifpga.flow.own_network import Rounding
 from csifpga.flow.sources import sources
 from csifpga.flow.stages import Stage, stage_names
 from csifpga.flow.verification import saturating_inputs, typical_inputs
@@ -62,7 +63,7 @@ def pnr(
     The netlist that is routed is also simulated, and `BuildError` is raised if it differs from the reference.
     """
     target = Target(clock_mhz=clock_mhz, multipliers=multipliers)
-    source = sources(model, calibration, [design] if design else None)[0]
+    source = sources(model, Rounding(calibration), [design] if design else None)[0]
     if multipliers > ecp5.DSPS or not seeds:
         raise InputError(
             f"give at least one seed, and at most the {ecp5.DSPS} multipliers that {ecp5.PART} has"

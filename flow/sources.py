@@ -1,53 +1,51 @@
 """What `synth` starts from, as an ONNX file with fixed-point formats and sample inputs for each design."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 
-from csifpga.arrays import by_chunks, checked_real_batch
+from csifpga.arrays import by_chunks
 from csifpga.codec import ENDS
 from csifpga.ends import SAMPLE, full_scale
 from csifpga.errors import InputError
-from csifpga.export.names import identifier
 from csifpga.feedback import TEST_ROWS_FILE, WEIGHTS_FILE, FeedbackModel, load_model
-from csifpga.files import Array, digest, read_array, write_array
-from csifpga.flow.build import KEPT_SAMPLES, NETWORK_FILE, ONNX_FILE, SAMPLES_FILE
+from csifpga.files import Array, digest, write_array
+from csifpga.flow.build import KEPT_SAMPLES, NETWORK_FILE, ONNX_FILE, SAMPLES_FILE, Source
+from csifpga.flow.own_network import Rounding, own_source
 from csifpga.network.integer import Network, quantise
-from csifpga.network.widths import choose_formats
 
+if TYPE_CHECKING:
+    import torch
+
+Model: TypeAlias = "str | Path | torch.nn.Module"
 LEVELS = np.logspace(0, -3, 7)
 INSIDE = {"ue": ("encoder", "pcd"), "bs": ("decoder",), "level": ()}
 """The networks that each end may hold."""
 
 
-@dataclass(frozen=True)
-class Source:
-    design: str
-    identity: str
-    network: Callable[[], Network]
-    write: Callable[[Path], None]
-    """Writes the ONNX file, the integer network read from it, and any samples into a folder."""
-    optional: bool = False
-    """Whether a build goes on without the design, if its target cannot hold it."""
+def is_own(model: Model) -> bool:
+    """Whether it is a user's own network, and not a feedback model."""
+    return not isinstance(model, str | Path) or Path(model).suffix.lower() == ".onnx" or Path(model).is_file()
 
 
-def is_onnx(model: str | Path) -> bool:
-    return Path(model).suffix.lower() == ".onnx" or Path(model).is_file()
-
-
-def sources(
-    model: str | Path, calibration: str | Path | None, only: Collection[str] | None = None
-) -> list[Source]:
+def sources(model: Model, rounding: Rounding, only: Collection[str] | None = None) -> list[Source]:
     """All of a model's designs, or `only` those."""
-    if is_onnx(model):
-        found = [_onnx_source(Path(model), Path(calibration) if calibration else None)]
-    elif calibration:
-        raise InputError("--calibration is for an ONNX file; a trained model has its formats already")
+    if is_own(model):
+        found = [own_source(Path(model) if isinstance(model, str) else model, rounding)]
+    elif rounding.widths or any(
+        each is not None for each in (rounding.calibration, rounding.validation, rounding.error_db)
+    ):
+        raise InputError(
+            "--calibration, --validation, --error-db and widths are for an ONNX file; "
+            "a trained model has its formats already"
+        )
     else:
-        trained = load_model(model)
+        trained = load_model(cast(str | Path, model))
         weights = None if trained.settings.searches else trained.folder / WEIGHTS_FILE
         identity = digest(trained.identity, weights, trained.folder / TEST_ROWS_FILE)
         found = [
@@ -56,6 +54,7 @@ def sources(
                 identity,
                 partial(getattr, trained, name),
                 partial(_export_trained, trained, name),
+                partial(attrgetter(f"{name}.graph"), trained),
                 name in ENDS,
             )
             for name in trained.designs
@@ -106,31 +105,3 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
     (folder / ONNX_FILE).write_bytes(model.SerializeToString())
     network.save(folder / NETWORK_FILE)
     write_array(folder / SAMPLES_FILE, _samples(trained, design).astype(np.float32))
-
-
-def _onnx_source(path: Path, calibration: Path | None) -> Source:
-    from csifpga.export.from_onnx import read_graph
-    from csifpga.export.onnx_file import load_onnx, store_formats, stored_formats
-
-    model = load_onnx(path)
-    graph, stored = read_graph(model), stored_formats(model, path)
-    samples = (
-        checked_real_batch(read_array(calibration), graph.input.shape, calibration) if calibration else None
-    )
-    if stored is None and samples is None:
-        raise InputError(f"{path} has no fixed-point formats; give typical inputs with --calibration X.npy")
-    if stored is None and not np.any(samples):
-        raise InputError(f"{calibration} is all zero, so it cannot set the layers' ranges")
-
-    def network() -> Network:
-        return quantise(graph, stored or choose_formats(graph, np.asarray(samples)))
-
-    def write(folder: Path) -> None:
-        quantised = network()
-        quantised.save(folder / NETWORK_FILE)
-        store_formats(model, quantised.formats)
-        (folder / ONNX_FILE).write_bytes(model.SerializeToString())
-        if samples is not None:
-            write_array(folder / SAMPLES_FILE, samples[:KEPT_SAMPLES])
-
-    return Source(identifier(path.stem), digest(model.SerializeToString(), calibration), network, write)

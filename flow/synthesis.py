@@ -5,15 +5,19 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
+
+import msgspec
 
 from csifpga.errors import BuildError, InputError
 from csifpga.evaluation import accuracy
 from csifpga.feedback import DEFAULT_MODEL, load_model
 from csifpga.files import read_record, write_record
 from csifpga.flow import build, hardware
-from csifpga.flow.build import BuiltDesign, Manifest
-from csifpga.flow.sources import Source, is_onnx, sources
+from csifpga.flow.build import BuiltDesign, Manifest, Source
+from csifpga.flow.overrides import Overrides, read_overrides
+from csifpga.flow.own_network import Inputs, Rounding
+from csifpga.flow.sources import Model, is_own, sources
 from csifpga.flow.stages import Stage
 from csifpga.flow.vendor import Vendor
 from csifpga.flow.verification import DEFAULT_SAMPLES, typical_inputs, verify_design
@@ -42,17 +46,23 @@ class _Written(NamedTuple):
 
 
 def synth(
-    model: str | Path = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     *,
     out: str | Path,
     target: Target | None = None,
-    calibration: str | Path | None = None,
+    calibration: "Inputs | None" = None,
+    validation: "Inputs | None" = None,
+    error_db: float | None = None,
+    layers: str | Path | None = None,
     designs: Collection[str] | None = None,
     yosys: bool = True,
     vendor: bool = True,
     jobs: int | None = None,
 ) -> Summary:
-    """Build and verify each design of a bundled model, a trained folder or an ONNX file.
+    """Build and verify each design of a bundled model, a trained folder, an ONNX file or a PyTorch module.
+
+    The last two get widths that meet `error_db` (-40 by default) on the `calibration` inputs, and are judged
+    on those or on any `validation` inputs. `layers` is a TOML file of widths and parallelism.
 
     By default `designs` are all that the model has; of those, `ue` and `bs` are left out, with a warning, if
     `target` cannot hold them.
@@ -63,7 +73,11 @@ def synth(
     target, folder, jobs = target or Target(), Path(out), min(DEFAULT_JOBS, cores()) if jobs is None else jobs
     if jobs < 1:
         raise InputError(f"jobs must be at least 1, got {jobs}")
-    wanted = sources(model, calibration, designs)
+    overrides = read_overrides(Path(layers)) if layers else Overrides()
+    wanted = sources(model, Rounding(calibration, validation, error_db, overrides.widths), designs)
+    if layers:
+        overrides.require_layers(dict.fromkeys(name for each in wanted for name in each.graph().shapes()))
+        target = msgspec.structs.replace(target, pinned=overrides.parallelism)
     COMPILER.locate()
     tools = (find_vitis(), find_vivado()) if vendor else (None, None)
     if target.capacity() is None:
@@ -87,7 +101,7 @@ def synth(
             stages = [_verify(each) for each in written] + [each.result() for each in counting]
         vendors = [Vendor(each.design, target, *tools) for each in written]
         finished, failures = _run_vendor(vendors, written, jobs)
-        stages += [*finished, *(plan for _, plan in planned.values())]
+        stages += [*finished, *(stage for each in planned.values() for stage in each)]
         summary = _summarise(
             model, folder, vendors, failures, [wanted[0].identity, *(each.files for each in stages)]
         )
@@ -171,7 +185,7 @@ def _run_vendor(
 
 
 def _summarise(
-    model: str | Path, folder: Path, vendors: Sequence[Vendor], failed: list[str], inputs: list[object]
+    model: Model, folder: Path, vendors: Sequence[Vendor], failed: list[str], inputs: list[object]
 ) -> Summary:
     def make(scratch: Path) -> None:
         reports, verifications, failures = [], [], list(failed)
@@ -186,11 +200,14 @@ def _summarise(
                     for each in report.resources[-1:]
                     if (excess := ", ".join(each.excess()))
                 ]
-        scored = None if is_onnx(model) else accuracy(load_model(model))
-        summary = Summary(name, tuple(reports), scored, tuple(verifications), tuple(failures))
+        scored = None if is_own(model) else accuracy(load_model(cast(str | Path, model)))
+        fidelity = vendors[0].design.fidelity
+        failures += fidelity.failures if fidelity else []
+        summary = Summary(name, tuple(reports), scored, tuple(verifications), tuple(failures), fidelity)
         write_record(scratch / build.SUMMARY_FILE, summary)
         write_reports([summary], render_latency, scratch)
 
-    name = Path(model).resolve().stem if is_onnx(model) else Path(model).resolve().name
+    path = Path(model).resolve() if isinstance(model, str | Path) else Path(type(model).__name__)
+    name = path.stem if is_own(model) else path.name
     Stage(folder, "summary", [name, failed, *inputs], make).commit()
     return read_record(folder / build.SUMMARY_FILE, Summary)

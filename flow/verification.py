@@ -67,7 +67,8 @@ def _check_onnx(design: BuiltDesign, x: Array, expected: Mapping[str, Array]) ->
     errors, layers = {}, {layer.name: layer for layer in design.network.graph.layers}
     for port, output in zip(design.network.graph.outputs, onnx_outputs(design, x), strict=True):
         last, fixed = layers[port.tensor], design.network.formats.tensors[port.tensor]
-        floating, exact, slack = port.to_stream(output), expected[port.tensor][: len(x)], fixed.step / 2
+        exact, slack = expected[port.tensor][: len(x)], fixed.step / 2
+        floating = port.to_stream(output).reshape(exact.shape)
         if isinstance(last, Pack):  # bytes have no size to compare, but the values in them have
             floating, exact = (evaluate(last.undone(), each) for each in (floating, exact))
             fixed, slack = last.source, last.source.step
@@ -79,8 +80,9 @@ def _check_onnx(design: BuiltDesign, x: Array, expected: Mapping[str, Array]) ->
         nearest = np.clip(floating, exact - slack, exact + slack)
         errors[port.tensor] = 10 * np.log10(max(relative_error([floating], [nearest]), 1e-30))
     worst = max(errors, key=errors.__getitem__)
-    finding = f"error {errors[worst]:.1f} dB, allowed {ONNX_TOLERANCE_DB}"
-    return Check("onnx", None if errors[worst] <= ONNX_TOLERANCE_DB else worst, finding)
+    allowed = max(ONNX_TOLERANCE_DB, (design.fidelity and design.fidelity.target_db) or ONNX_TOLERANCE_DB)
+    finding = f"error {errors[worst]:.1f} dB, allowed {allowed:g}"
+    return Check("onnx", None if errors[worst] <= allowed else worst, finding)
 
 
 def _check_csim(

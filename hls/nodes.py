@@ -18,6 +18,7 @@ from csifpga.network.layers import (
     Concat,
     Curve,
     Layer,
+    Leak,
     Matrix,
     Pool,
     Reshape,
@@ -71,8 +72,10 @@ class NodeMaker:
     def stock(self, layer: Layer, inputs: tuple[str, ...], settings: StockLayer | None = None) -> list[Node]:
         """hls4ml's own nodes. The last has the layer's name."""
         name = layer.name
-        if isinstance(layer, Curve):  # hls4ml fills its table in float32, which misrounds some entries
-            return [self._lookup(layer, inputs, math.prod(layer.shape[:-1]))]
+        if isinstance(
+            layer, Curve | Leak
+        ):  # hls4ml misrounds its float32 tables, and has a slope for each value
+            return [self._elementwise(layer, inputs, math.prod(layer.shape[:-1]))]
         nodes = []
         if name + PAD in self.parsed:
             source = exact(self.format(layer.inputs[0]))
@@ -140,7 +143,7 @@ class NodeMaker:
                 constants = {"iterations": kernel.iterations, "pixels": output.lanes // layer.shape[-1]}
                 return self._tuned("interleave", layer, inputs, constants)
             case Elementwise():
-                return self._lookup(layer, inputs, kernel.iterations)
+                return self._elementwise(layer, inputs, kernel.iterations)
             case _:
                 assert_never(kernel)
 
@@ -197,7 +200,18 @@ class NodeMaker:
         constants |= operations.constants(operation, source) | {"macs": layer.macs}
         return self._tuned(type(layer).__name__.lower(), layer, inputs, constants, tables=tables)
 
-    def _lookup(self, layer: Layer, inputs: tuple[str, ...], iterations: int) -> Node:
+    def _elementwise(self, layer: Layer, inputs: tuple[str, ...], iterations: int) -> Node:
+        if isinstance(layer, Leak):
+            weight = self.network.formats.weights[layer.name]
+            slopes = weight.codes(self.parsed[layer.name]["param_data"]).ravel()
+            shift = self.network.accumulator(layer).fraction - self.format(layer.name).fraction
+            constants = {
+                "iterations": iterations,
+                "channels": len(slopes),
+                "one": 1 << weight.fraction,
+                "shift": shift,
+            }
+            return self._tuned("leak", layer, inputs, constants, tables={"slopes": (slopes, weight.bits)})
         tables = {"table": (self.network.table(layer), self.format(layer.name).bits)}
         return self._tuned("lookup", layer, inputs, {"iterations": iterations}, tables=tables)
 

@@ -28,6 +28,7 @@ def render_page(summaries: Sequence[Summary]) -> str:
         comparison=views.comparison_table(summaries),
         layers=views.layer_table(designs),
         totals=views.design_table(designs),
+        fidelity=views.fidelity_tables(summaries),
         timing=views.timing_table(designs),
         verification=views.verification_table(
             [each for summary in summaries for each in summary.verifications]

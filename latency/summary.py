@@ -39,6 +39,27 @@ class Accuracy(msgspec.Struct, frozen=True):
     feedback_bits: int
 
 
+class Fidelity(msgspec.Struct, frozen=True):
+    """What fixed point does to a user's network, on `rows` of its inputs."""
+
+    rows: int
+    error_db: float
+    """Against onnxruntime: the worst output's error power, relative to its variance."""
+    target_db: float | None
+    saturated: dict[str, float]
+    """The share of the input's values, and of each layer's."""
+    version: int = 1
+
+    @property
+    def failures(self) -> list[str]:
+        if self.target_db is None or self.error_db <= self.target_db:
+            return []
+        most = max(self.saturated, key=self.saturated.__getitem__)
+        cause = f"{most} saturates on {self.saturated[most]:.2%} of its values"
+        cause = cause if self.saturated[most] else "nothing saturates, so some layer has too few bits"
+        return [f"the error is {self.error_db:.1f} dB, and the target {self.target_db:g} dB; {cause}"]
+
+
 class Summary(msgspec.Struct, frozen=True):
     model: str
     designs: tuple[DesignReport, ...]
@@ -47,6 +68,7 @@ class Summary(msgspec.Struct, frozen=True):
     verifications: tuple[Verification, ...] = ()
     failures: tuple[str, ...] = ()
     """Why the build is not fit for use: engines that differ, a part that is too small, or missed timing."""
+    fidelity: Fidelity | None = None
     version: int = 1
 
     @property

@@ -116,6 +116,23 @@ def verification_table(verifications: Sequence[Verification]) -> Table:
     return Table(["design", "engine", "inputs", "against the integer reference"], rows, "Verification")
 
 
+def fidelity_tables(summaries: Sequence[Summary]) -> list[Table]:
+    found = {each.model: each.fidelity for each in summaries if each.fidelity}
+    errors: list[list[Cell]] = [
+        [name, each.rows, each.error_db, "none" if each.target_db is None else each.target_db]
+        for name, each in found.items()
+    ]
+    shares: list[list[Cell]] = [
+        [name, layer, f"{100 * share:.3g}"]
+        for name, each in found.items()
+        for layer, share in each.saturated.items()
+    ]
+    return [
+        Table(["network", "layer", "values that saturate, %"], shares, "Saturation"),
+        Table(["network", "inputs", "error against floating point, dB", "target, dB"], errors, "Error"),
+    ]
+
+
 def _total(values: Sequence[int | None]) -> int | None:
     return None if None in values else sum(filter(None, values))
 
@@ -154,7 +171,8 @@ def comparison_table(summaries: Sequence[Summary]) -> Table:
 
 def design_tables(summaries: Sequence[Summary]) -> list[Table]:
     designs = all_designs(summaries)
-    return [table(designs) for table in (layer_table, design_table, resource_table, timing_table)]
+    tables = [table(designs) for table in (layer_table, design_table, resource_table, timing_table)]
+    return tables + fidelity_tables(summaries)
 
 
 def all_designs(summaries: Sequence[Summary]) -> list[DesignReport]:

@@ -9,6 +9,7 @@ from csifpga.model.blocks import (
     Conv,
     Dense,
     Design,
+    Offset,
     Residual,
     Sigmoid,
     Tanh,
@@ -57,6 +58,7 @@ def csinet_plus(height: int, width: int, length: int, initial_gain: float) -> tu
     def refine() -> Residual:
         return Residual(
             0,
+            centre=Offset(-0.5),  # the padding's zeros must not stand out from an image that lies about 0.5
             conv1=Conv(2, 8, (7, 7), SLOPE),
             conv2=Conv(8, 16, (5, 5), SLOPE),
             conv3=Conv(16, 2, (3, 3), 1).scaled(initial_gain).damped(RESIDUAL_DAMPING),

@@ -154,6 +154,17 @@ class Tanh(Block):
         return self.round_result(x.tanh())
 
 
+class Offset(Block):
+    """Adds a constant. Its layer is a scale by one."""
+
+    def __init__(self, amount: float):
+        super().__init__()
+        self.amount = amount
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.round_result(x + self.amount)
+
+
 class Chain(nn.Sequential):
     """Named modules, one after another."""
 

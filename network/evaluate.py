@@ -15,6 +15,7 @@ from csifpga.network.layers import (
     Conv,
     Dense,
     Layer,
+    Leak,
     Pool,
     Rectifier,
     Reshape,
@@ -36,6 +37,8 @@ def evaluate(layer: Layer, *inputs: Array) -> Array:
             return _rectify(_convolve(layer, x) + layer.bias, layer.slope)
         case Dense():
             return _rectify(x @ layer.weights + layer.bias, layer.slope)
+        case Leak():
+            return np.where(x < 0, x * layer.weights, x)
         case Scale():
             return _rectify(x * layer.weights + layer.bias, layer.slope)
         case Rectifier():

@@ -11,7 +11,17 @@ from csifpga.files import Array, digest, parse_record, read_arrays, write_arrays
 from csifpga.network.evaluate import evaluate
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
-from csifpga.network.layers import SLOPE, Coded, Curve, Layer, Pool, Rectifier, Weighted, only_moves_values
+from csifpga.network.layers import (
+    SLOPE,
+    Coded,
+    Curve,
+    Layer,
+    Leak,
+    Pool,
+    Rectifier,
+    Weighted,
+    only_moves_values,
+)
 from csifpga.network.storage import array_fetcher, fraction_bits, take_apart
 
 MAX_BITS = 16
@@ -59,6 +69,7 @@ class Network(msgspec.Struct, frozen=True, eq=False):
             fraction = max(source.fraction, self.formats.tensors[layer.name].fraction) + growth + 2
             return Fixed(source.integer + growth + fraction, fraction)
         spread = abs(layer.weights).reshape(-1, layer.weights.shape[-1]).sum(axis=0)
+        spread = np.maximum(spread, 1) if isinstance(layer, Leak) else spread
         peak = (spread * source.limit + abs(layer.bias)).max()
         return Fixed.holding(peak, source.fraction + self.formats.weights[layer.name].fraction)
 
@@ -93,6 +104,8 @@ def quantise(graph: Graph, formats: Formats) -> Network:
             layer = msgspec.structs.replace(layer, slope=float(SLOPE.round(np.array([layer.slope]))[0]))
         if isinstance(layer, Weighted):
             weights[layer.name] = weight = _given(formats.weights, layer.name)
+            if isinstance(layer, Leak) and weight.fraction < 0:
+                raise InputError(f"layer {layer.name}: its slopes need at least {weight.integer} bits")
             step = weight.step * sources[0].step
             bias = np.rint(layer.bias / step) * step
             layer = msgspec.structs.replace(layer, weights=weight.round(layer.weights), bias=bias)

@@ -41,12 +41,18 @@ class Weighted(_Layer, frozen=True, eq=False):
         return self.weights.size * math.prod(self.shape[:-1])
 
 
-class Conv(Weighted, frozen=True, eq=False):
+class Conv(Weighted, frozen=True, eq=False, omit_defaults=True):
     """Weights are rows x columns x inputs x filters."""
 
     stride: tuple[int, int]
     padding: tuple[tuple[int, int], tuple[int, int]]
     """Zeros (above, below), (left, right): only those that some output reads."""
+    groups: int = 1
+    """A group's filters read its own inputs alone. Their other weights are zeros, which cost nothing."""
+
+    @property
+    def macs(self) -> int:
+        return super().macs // self.groups
 
     @property
     def window(self) -> tuple[int, int]:
@@ -59,6 +65,10 @@ class Dense(Weighted, frozen=True, eq=False):
 
 class Scale(Weighted, frozen=True, eq=False):
     """One weight a channel: a batch norm with no conv or dense layer before it to fold into."""
+
+
+class Leak(Scale, frozen=True, eq=False):
+    """PReLU: only values below zero are scaled. The bias is zero."""
 
 
 class Rectifier(_Layer, frozen=True, eq=False):
@@ -256,7 +266,7 @@ Operation = Transform | CodedLayer
 """The layers that ONNX, Keras and hls4ml have no counterpart of."""
 Curve = Sigmoid | Tanh
 """The layers that are a table, with an entry for each input code."""
-Layer = Conv | Dense | Scale | Rectifier | Curve | Pool | Add | Concat | Reshape | Operation
+Layer = Conv | Dense | Scale | Leak | Rectifier | Curve | Pool | Add | Concat | Reshape | Operation
 Matrix = Conv | Dense | Transform
 """The layers among which the multiplier budget is spread."""
 

@@ -12,7 +12,7 @@ from csifpga.files import Array
 from csifpga.network.fixed import Fixed
 from csifpga.network.graph import INPUT, Graph
 from csifpga.network.integer import MAX_BITS, Formats
-from csifpga.network.layers import Coded, Curve, Weighted, only_moves_values
+from csifpga.network.layers import Coded, Curve, Leak, Weighted, only_moves_values
 
 Distortion = Callable[[list[Array], list[Array]], float]
 """A power ratio: how far the second outputs lie from the first, exact ones."""
@@ -72,11 +72,13 @@ def choose_formats(
         probed = graph.trace(samples, {name: Fixed.spanning(peak, PROBE_BITS)})
         formats.tensors[name] = fitted(peak, probed, MAX_CURVE_INPUT_BITS if name in tabled else MAX_BITS)
     for layer in weighted:
-        peak = abs(layer.weights).max()
+        peak = max(abs(layer.weights).max(), isinstance(layer, Leak))
         coarse = msgspec.structs.replace(layer, weights=Fixed.spanning(peak, PROBE_BITS).round(layer.weights))
         layers = tuple(coarse if each is layer else each for each in graph.layers)
         probed = msgspec.structs.replace(graph, layers=layers).trace(samples, {})
-        formats.weights[layer.name] = fitted(peak, probed, MAX_BITS)
+        fixed = fitted(peak, probed, MAX_BITS)
+        whole = isinstance(layer, Leak) and fixed.fraction < 0  # its format must hold a slope of 1
+        formats.weights[layer.name] = Fixed.holding(peak, 0) if whole else fixed
     return formats
 
 

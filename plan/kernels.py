@@ -194,6 +194,8 @@ class Mac(_Kernel, frozen=True):
     With `accumulate`, all work on an input word is done as it arrives, and the outputs come at the end.
     Without, one pass over the input gives each set of `outputs`, so results leave as the work goes.
     With several `matrices`, each serves an equal run of the vectors.
+    With `groups`, a pixel is that many vectors side by side, each with a matrix of its own. They take turns
+    in an input word, `group_lanes` values at a time.
     """
 
     vectors: int
@@ -206,6 +208,13 @@ class Mac(_Kernel, frozen=True):
     outputs: int = 1
     accumulate: bool = False
     matrices: int = 1
+    groups: int = 1
+    group_lanes: int = 1
+
+    @property
+    def abreast(self) -> int:
+        """Vectors that are worked on at once."""
+        return self.pixels * self.groups
 
     @property
     def chunks(self) -> int:
@@ -231,7 +240,7 @@ class Mac(_Kernel, frozen=True):
 
     @property
     def multipliers(self) -> int:
-        return self.pixels * self.inputs * self.outputs
+        return self.abreast * self.inputs * self.outputs
 
     @property
     def keeps_inputs(self) -> bool:
@@ -256,11 +265,17 @@ class Mac(_Kernel, frozen=True):
     def arrange(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
         """Weights as steps x outputs x inputs, and biases as out_steps x outputs, in the order of use.
 
-        Several matrices come side by side, and leave one after another.
+        Several matrices come side by side, and leave one after another. The groups' blocks come on the
+        matrix's diagonal, and leave side by side as outputs.
         """
+        if self.groups > 1:
+            blocks = matrix.reshape(-1, self.groups, self.group_lanes, self.groups, self.out_lanes)
+            own = (blocks[:, group, :, group] for group in range(self.groups))
+            weights, biases = zip(*map(self._arrange, own, np.split(bias, self.groups)), strict=True)
+            return np.hstack(weights), np.hstack(biases)
         each = map(self._arrange, np.hsplit(matrix, self.matrices), np.split(bias, self.matrices))
-        weights, biases = map(np.concatenate, zip(*each, strict=True))
-        return weights, biases
+        weights, biases = zip(*each, strict=True)
+        return np.concatenate(weights), np.concatenate(biases)
 
     def _arrange(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
         spare_inputs = self.chunks * self.inputs - self.in_lanes

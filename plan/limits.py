@@ -27,7 +27,7 @@ class Demand(NamedTuple):
     memory_bits: int = 0
 
 
-def _tables(network: Network) -> Iterator[Demand]:
+def _tables(network: Network, tuned: bool) -> Iterator[Demand]:
     for layer in network.graph.layers:
         if isinstance(layer, Curve):
             source, result = (network.formats.tensors[name] for name in (*layer.inputs, layer.name))
@@ -37,13 +37,12 @@ def _tables(network: Network) -> Iterator[Demand]:
                 layer.name, memory_bits=sum(each.size * table_bits(each) for each in tables(layer).values())
             )
         if isinstance(layer, Weighted):
-            yield Demand(
-                layer.name, memory_bits=layer.weights.size * network.formats.weights[layer.name].bits
-            )
+            weights = layer.weights.size // (layer.groups if tuned and isinstance(layer, Conv) else 1)
+            yield Demand(layer.name, memory_bits=weights * network.formats.weights[layer.name].bits)
 
 
 def tuned_demands(network: Network, flow: Dataflow) -> list[Demand]:
-    demands = list(_tables(network))
+    demands = list(_tables(network, tuned=True))
     for name, stream in flow.streams.items():
         demands.append(Demand(name, stream.width, stream.lanes, stream.depth, stream.width * stream.depth))
     for process in flow.processes:
@@ -59,7 +58,7 @@ def tuned_demands(network: Network, flow: Dataflow) -> list[Demand]:
 
 def stock_demands(network: Network, plan: StockPlan) -> list[Demand]:
     """A stock stream's word is a tensor's last axis, and its FIFO holds the whole tensor."""
-    demands = list(_tables(network))
+    demands = list(_tables(network, tuned=False))
     for layer in network.graph.layers:
         width, words = layer.shape[-1] * network.formats.tensors[layer.name].bits, math.prod(layer.shape[:-1])
         settings = plan.layers[layer.name]

@@ -20,6 +20,7 @@ from csifpga.network.layers import (
     Expand,
     Keep,
     Layer,
+    Leak,
     Matrix,
     Pack,
     Pool,
@@ -112,9 +113,14 @@ class Mapper:
         in_words, filters = window_words or self.window_words(layer)[0], layer.shape[2]
         in_lanes = layer.weights.size // layer.weights.shape[-1] // in_words
         matrices = layer.weights.shape[-1] // filters
-        return Mac(
+        mac = Mac(
             words, self._pixels(layer.name), in_words, in_lanes, 1, filters, matrices=matrices, tail=tail
         )
+        if not isinstance(layer, Conv) or layer.groups == 1:
+            return mac
+        whole = {"in_lanes": in_lanes, "out_lanes": filters, "group_lanes": layer.weights.shape[2]}
+        shares = {name: lanes // layer.groups for name, lanes in whole.items()}
+        return msgspec.structs.replace(mac, groups=layer.groups, **shares)
 
     def _relane(self, tensor: str, before: int, after: int) -> list[Kernel]:
         return [] if before == after else [Repack(math.prod(self.shapes[tensor]), before, after)]
@@ -152,7 +158,7 @@ class Mapper:
                 assert mac is not None
                 if isinstance(layer, Conv) and (layer.window != (1, 1) or layer.stride != (1, 1)):
                     return [self._slide(layer, mac.in_words), mac], False
-                return [mac], mac.pixels == mac.in_steps == mac.out_steps == 1 and layer.slope == 1
+                return [mac], mac.abreast == mac.in_steps == mac.out_steps == 1 and layer.slope == 1
             case Transform():
                 assert mac is not None
                 return [*(self._recall(layer, mac) if layer.axis == 0 else ()), mac], False
@@ -166,7 +172,7 @@ class Mapper:
             case Scale():
                 fetching = table_stages(-(-layer.weights.size // lanes)) - 1
                 tail = fetching + self.pipelining.product + 1 + self.pipelining.rounding(layer.slope)
-                return [Elementwise(words, products=lanes, tail=tail)], True
+                return [Elementwise(words, products=lanes, tail=tail)], not isinstance(layer, Leak)
             case Rectifier():
                 return [Elementwise(words, tail=self.pipelining.rounding(layer.slope))], True
             case Add():

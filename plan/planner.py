@@ -3,6 +3,7 @@
 import logging
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from functools import cache
 
 from csifpga.errors import InputError
@@ -12,24 +13,26 @@ from csifpga.plan.limits import stock_demands, tuned_demands, violations
 from csifpga.plan.schedule import Schedule, with_fifo_depths
 from csifpga.plan.search import fastest_dataflow, limit_cycles
 from csifpga.plan.stock import best_stock_plan, require_stock_support
-from csifpga.plan.target import MAX_MULTIPLIERS, Target
+from csifpga.plan.target import MAX_MULTIPLIERS, Parallelism, Target
 
 log = logging.getLogger(__name__)
 
 
-def make_plan(network: Network, budget: int) -> Plan:
+def make_plan(network: Network, budget: int, pinned: Sequence[Parallelism] = ()) -> Plan:
     """Raises `InputError` if `budget` multipliers are too few."""
-    dataflow = with_fifo_depths(fastest_dataflow(network, budget))
+    dataflow = with_fifo_depths(fastest_dataflow(network, budget, pinned))
     return Plan(budget, limit_cycles(network, budget), dataflow, best_stock_plan(network.graph, budget))
 
 
-def latency_cycles(network: Network, budget: int, kernels: str) -> int | None:
+def latency_cycles(
+    network: Network, budget: int, kernels: str, pinned: Sequence[Parallelism] = ()
+) -> int | None:
     """None if the budget is too small."""
     if kernels == "stock":
         stock = best_stock_plan(network.graph, budget)
         return stock.latency_cycles if stock else None
     try:
-        return Schedule(fastest_dataflow(network, budget)).latency_cycles
+        return Schedule(fastest_dataflow(network, budget, pinned)).latency_cycles
     except InputError:
         return None
 
@@ -39,7 +42,7 @@ def smallest_budget(network: Network, target: Target) -> int:
     assert target.latency_us is not None
     allowed, capacity = math.floor(target.latency_us * target.clock_mhz + 1e-6), target.capacity()
     most = capacity.dsps if capacity else MAX_MULTIPLIERS
-    cycles = cache(lambda budget: latency_cycles(network, budget, target.kernels) or math.inf)
+    cycles = cache(lambda budget: latency_cycles(network, budget, target.kernels, target.pinned) or math.inf)
     too_few = min(most - 1, max(0, network.graph.macs - 1) // max(allowed, 1))
     enough = too_few + 1
     while cycles(enough) > allowed:
@@ -58,7 +61,8 @@ def smallest_budget(network: Network, target: Target) -> int:
 
 def checked_plan(network: Network, target: Target) -> Plan:
     """A plan that can be built for `target`. Stock kernels, a baseline, only warn of the tools' limits."""
-    plan = make_plan(network, smallest_budget(network, target) if target.latency_us else target.multipliers)
+    budget = smallest_budget(network, target) if target.latency_us else target.multipliers
+    plan = make_plan(network, budget, target.pinned)
     if target.kernels == "tuned":
         if found := violations(tuned_demands(network, plan.dataflow), plan.dataflow.multipliers, target):
             raise InputError("; ".join(found))

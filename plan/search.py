@@ -8,6 +8,7 @@ urgencies, the dense layers' loop order and the lanes, and judges each candidate
 import heapq
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
@@ -23,6 +24,7 @@ from csifpga.plan.limits import MAX_UNROLL
 from csifpga.plan.mapping import Mapper, has_window
 from csifpga.plan.pipelines import Pipelining
 from csifpga.plan.schedule import Schedule
+from csifpga.plan.target import Parallelism
 
 STEPS_PER_CHOICE = 120
 MAX_STEPS = 2000
@@ -36,6 +38,7 @@ WIRING_BITS = 1000
 """Stream bits a multiplier that cost as much as the whole latency: a wider word must earn its wires."""
 MIN_ACCUMULATE_STEPS = 4
 """Iterations between two visits to one partial sum, so that it can live in a memory."""
+FREE = Parallelism("")
 
 
 def limit_cycles(network: Network, budget: int) -> int:
@@ -46,13 +49,17 @@ def limit_cycles(network: Network, budget: int) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _ladder(serial: Mac, accumulate: bool) -> tuple[tuple[int, int, Mac], ...]:
+def _ladder(serial: Mac, accumulate: bool, pin: Parallelism = FREE) -> tuple[tuple[int, int, Mac], ...]:
     """(multipliers, iterations, kernel) for each parallelism that is faster than every cheaper one."""
+
+    def widths(lanes: int, pinned: int | None) -> set[int]:
+        return {pinned} & set(range(lanes + 1)) if pinned else {-(-lanes // n) for n in range(1, lanes + 1)}
+
     kernels = [
         msgspec.structs.replace(serial, inputs=inputs, outputs=outputs)
-        for inputs in {math.ceil(serial.in_lanes / steps) for steps in range(1, serial.in_lanes + 1)}
-        for outputs in {math.ceil(serial.out_lanes / steps) for steps in range(1, serial.out_lanes + 1)}
-        if serial.pixels * inputs * outputs <= MAX_UNROLL
+        for inputs in widths(serial.in_lanes, pin.inputs)
+        for outputs in widths(serial.out_lanes, pin.outputs)
+        if serial.abreast * inputs * outputs <= min(MAX_UNROLL, pin.multipliers or MAX_UNROLL)
     ]
     rungs: list[tuple[int, int, Mac]] = []
     for mac in sorted(kernels, key=lambda mac: (mac.multipliers, mac.iterations, mac.outputs)):
@@ -61,7 +68,7 @@ def _ladder(serial: Mac, accumulate: bool) -> tuple[tuple[int, int, Mac], ...]:
                 mac, accumulate=accumulate and mac.out_steps >= MIN_ACCUMULATE_STEPS
             )
             rungs.append((mac.multipliers, mac.iterations, mac))
-    return tuple(rungs)
+    return tuple(rungs[-1:] if pin.multipliers else rungs)
 
 
 @dataclass(frozen=True)
@@ -73,11 +80,17 @@ class _Candidate:
 
 
 class _Search:
-    def __init__(self, network: Network, budget: int):
+    def __init__(self, network: Network, budget: int, pinned: Sequence[Parallelism]):
         self.network, self.budget = network, budget
         self.layouts = Layouts(network)
         self.free_interval = INTERVAL_SLACK * limit_cycles(network, budget)
         self.layers = [layer for layer in network.graph.layers if isinstance(layer, Matrix)]
+        pins = {each.layer: each for each in pinned}
+        self.pins = [pins.get(layer.name, FREE) for layer in self.layers]
+        if others := pins.keys() & network.graph.shapes().keys() - {layer.name for layer in self.layers}:
+            raise InputError(
+                f"only a conv or dense layer's parallelism can be set, not that of {min(others)}"
+            )
         self.dense = [index for index, layer in enumerate(self.layers) if isinstance(layer, Dense)]
         self.random = random.Random(0)
         self.mapper = cache(self._mapper)
@@ -104,10 +117,13 @@ class _Search:
 
     def spend(self, candidate: _Candidate) -> tuple[Mapper, tuple[Mac, ...]] | None:
         mapper, serial, least = self.mapper(candidate.image_layout, candidate.group_lanes)
+        ladders = list(map(_ladder, serial, candidate.accumulate, self.pins))
+        if least > self.budget or not all(ladders):
+            return None
         spare = self.budget - least
+        spare -= sum(ladder[0][0] - mac.multipliers for ladder, mac in zip(ladders, serial, strict=True))
         if spare < 0:
             return None
-        ladders = [_ladder(mac, order) for mac, order in zip(serial, candidate.accumulate, strict=True)]
         rung = [0] * len(ladders)
         queue = sorted(
             (-ladder[0][1] * candidate.urgency[index], index) for index, ladder in enumerate(ladders)
@@ -144,7 +160,7 @@ class _Search:
                 urgency,
             )
             for image_layout in range(len(self.layouts.images))
-            for most in (1, START_LANES)
+            for most in (1, START_LANES, *[MAX_UNROLL] * any(pin != FREE for pin in self.pins))
             for most_of_a_link in (LINK_START_LANES if links else (1,))
             for parity in (0, 1)
             for urgency in ((1.0,) * len(self.layers), serial)
@@ -184,7 +200,11 @@ class _Search:
         bests = {start.image_layout: start for start in reversed(starts)}  # one of each layout comes first
         starts = [*sorted(bests.values(), key=self.judge)[: RESTARTS // 2], *starts][:RESTARTS]
         spent = self.spend(self.anneal(min(map(self.anneal, starts), key=self.judge)))
-        assert spent is not None
+        if spent is None:
+            names = ", ".join(pin.layer for pin in self.pins if pin != FREE)
+            raise InputError(
+                f"the parallelism set for {names} does not fit their sizes, or {self.budget} multipliers"
+            )
         return self.dataflow(spent[0], self.trim(*spent))
 
     def anneal(self, start: _Candidate) -> _Candidate:
@@ -204,6 +224,8 @@ class _Search:
         """Give back the multipliers, and the windows' width, that buy neither latency nor interval."""
         most = self.dataflow(mapper, macs).busiest_iterations
         for index, layer in enumerate(self.layers):
+            if self.pins[index] != FREE:
+                continue
             for words in mapper.window_words(layer) if has_window(layer) else [None]:
                 rungs = _ladder(mapper.serial_mac(layer, words), macs[index].accumulate)
                 for multipliers, iterations, mac in reversed(rungs):
@@ -215,6 +237,6 @@ class _Search:
         return macs
 
 
-def fastest_dataflow(network: Network, budget: int) -> Dataflow:
+def fastest_dataflow(network: Network, budget: int, pinned: Sequence[Parallelism] = ()) -> Dataflow:
     """The same network and budget always give the same result."""
-    return _Search(network, budget).run()
+    return _Search(network, budget, pinned).run()

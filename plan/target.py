@@ -21,6 +21,17 @@ class Capacity(msgspec.Struct, frozen=True):
     bram_18k: int
 
 
+class Parallelism(msgspec.Struct, frozen=True):
+    """What the planner may not choose for a conv, dense or transform layer."""
+
+    layer: str
+    multipliers: int | None = None
+    """The layer gets its fastest kernel with at most this many."""
+    inputs: int | None = None
+    outputs: int | None = None
+    """With `inputs`: taken in a cycle, for each pixel and group."""
+
+
 class Target(msgspec.Struct, frozen=True):
     part: str = "xczu9eg-ffvb1156-2-e"
     clock_mhz: float = 220.0
@@ -29,6 +40,7 @@ class Target(msgspec.Struct, frozen=True):
     kernels: str = "tuned"
     latency_us: float | None = None
     """If given, each design gets the smallest budget that meets it, in place of `multipliers`."""
+    pinned: tuple[Parallelism, ...] = ()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[xX][A-Za-z0-9_-]{4,63}", self.part):
@@ -39,6 +51,8 @@ class Target(msgspec.Struct, frozen=True):
             raise InputError(f"the budget must be 1 to {MAX_MULTIPLIERS} multipliers, got {self.multipliers}")
         if self.latency_us is not None and not 0 < self.latency_us < 1e9:
             raise InputError(f"the latency must be a time above zero, got {self.latency_us:g} us")
+        if self.pinned and self.kernels == "stock":
+            raise InputError("a layer's parallelism can be set only for the tuned kernels")
         if self.kernels not in KERNELS:
             raise InputError(f"kernels must be {' or '.join(KERNELS)}, got {self.kernels!r}")
 

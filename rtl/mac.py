@@ -5,7 +5,7 @@ from amaranth import C, Cat, Mux, Signal, Value, signed
 
 from csifpga.files import Array
 from csifpga.network.integer import Network
-from csifpga.network.layers import Matrix, Scale, Weighted
+from csifpga.network.layers import Leak, Matrix, Scale, Weighted
 from csifpga.plan.kernels import Mac
 from csifpga.plan.pipelines import table_stages
 from csifpga.rtl.arithmetic import multiply, round_to
@@ -41,8 +41,11 @@ def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Valu
     products = multiply(
         pipe,
         [
-            (x[pixel * kernel.inputs + n], w[output * kernel.inputs + n])
-            for pixel, output, n in np.ndindex(kernel.pixels, kernel.outputs, kernel.inputs)
+            (
+                x[vector * kernel.inputs + n],
+                w[(vector % kernel.groups * kernel.outputs + output) * kernel.inputs + n],
+            )
+            for vector, output, n in np.ndindex(kernel.abreast, kernel.outputs, kernel.inputs)
         ],
     )
     starts = range(0, len(products), kernel.inputs)
@@ -68,17 +71,19 @@ def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Valu
 
     fold = round_to(pipe, sums, accumulator.fraction, result, layer.slope)
     folds = pieces(pipe.collect(fold, kernel.folds, finishing), kernel.outputs * result.bits)
-    by_pixel = (Cat(folds[pixel :: kernel.pixels]) for pixel in range(kernel.pixels))
-    return Cat(lanes[: kernel.out_lanes * result.bits] for lanes in by_pixel)
+    by_vector = (Cat(folds[vector :: kernel.abreast]) for vector in range(kernel.abreast))
+    return Cat(lanes[: kernel.out_lanes * result.bits] for lanes in by_vector)
 
 
 def _operands(pipe: Pipeline, kernel: Mac, at: MacPosition, each: Delayed, word: Value, bits: int) -> Value:
-    """The pixels x inputs values that an iteration multiplies."""
+    """The vectors x inputs values that an iteration multiplies."""
     spare = C(0, (kernel.chunks * kernel.inputs - kernel.in_lanes) * bits)
-    by_pixel = [
-        pieces(Cat(pixel, spare), kernel.inputs * bits) for pixel in pieces(word, kernel.in_lanes * bits)
-    ]
-    fresh = pipe.select([Cat(chunk) for chunk in zip(*by_pixel, strict=True)], at.chunk.value)
+    vectors = pieces(word, kernel.groups * kernel.in_lanes * bits)
+    if kernel.groups > 1:
+        turns = [pieces(pixel, kernel.group_lanes * bits) for pixel in vectors]
+        vectors = [Cat(pixel[group :: kernel.groups]) for pixel in turns for group in range(kernel.groups)]
+    by_vector = [pieces(Cat(vector, spare), kernel.inputs * bits) for vector in vectors]
+    fresh = pipe.select([Cat(chunk) for chunk in zip(*by_vector, strict=True)], at.chunk.value)
     if not kernel.keeps_inputs:
         return fresh
     keeping = pipe.strobe(at.first_out, "keeping").at(pipe.stage)
@@ -92,9 +97,11 @@ def scale(pipe: Pipeline, network: Network, layer: Scale, word: Value) -> Value:
         np.resize(values, (-(-len(values) // len(x)), len(x))) for values in _weight_codes(network, layer)
     )
     x = pipe.wait(x, 1 + table_stages(len(weights)))
-    products = multiply(
-        pipe, list(zip(x, _constants(pipe, weights, each, pipe.stage, "weights"), strict=True))
-    )
+    pairs = list(zip(x, _constants(pipe, weights, each, pipe.stage, "weights"), strict=True))
+    if isinstance(layer, Leak):
+        one = 1 << network.formats.weights[layer.name].fraction
+        pairs = [(value, Mux(value[-1], slope, one)) for value, slope in pairs]
+    products = multiply(pipe, pairs)
     sums = pipe.add(list(zip(products, _constants(pipe, biases, each, pipe.stage, "biases"), strict=True)))
     result = network.formats.tensors[layer.name]
     return round_to(pipe, sums, network.accumulator(layer).fraction, result, layer.slope)

@@ -13,6 +13,7 @@ from csifpga.channel.transform import Window
 from csifpga.export.from_onnx import read_graph
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.model.blocks import Conv
+from csifpga.network.layers import Matrix
 from csifpga.recipes import RECIPES
 
 
@@ -38,7 +39,8 @@ def test_baselines_have_their_published_size(net, macs, parameters):
     assert model.frame_flops() == 2 * macs
     if model.settings.has_firmware:
         inputs = {"encoder": np.ones((2, 2, 32, 32)), "decoder": np.ones((2, 512))}
-        assert sum(read_graph(model.export(*each)).macs for each in inputs.items()) == macs
+        layers = [layer for each in inputs.items() for layer in read_graph(model.export(*each)).layers]
+        assert sum(layer.macs for layer in layers if isinstance(layer, Matrix)) == macs
 
 
 def test_sizes_on_the_full_input_are_those_of_hs_pinnnets_paper():

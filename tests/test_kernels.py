@@ -27,7 +27,7 @@ def zoo_build(tmp_path_factory):
 @pytest.mark.xdist_group("zoo")
 def test_every_kind_of_layer_is_exact_in_every_engine(zoo_build):
     assert_exact_and_on_time(*zoo_build)
-    assert len({layer.kind for layer in zoo_build[0].designs[0].layers}) == 9
+    assert len({layer.kind for layer in zoo_build[0].designs[0].layers}) == 11
 
 
 @pytest.mark.xdist_group("zoo")

@@ -7,38 +7,40 @@
 
 namespace csifpga {
 
-// Multiplies vectors by a matrix, with pixels x inputs x outputs products in each iteration.
+// Multiplies vectors by a matrix, with pixels x groups x inputs x outputs products in each iteration.
 //
 // An input word takes `chunks` steps of `inputs` values, and an output word `folds` passes of `outputs` values.
 //   accumulate:  each input step visits all sums as soon as it arrives; the results leave at the end.
 //   otherwise:   each pass visits all input steps, which the first pass keeps; results leave as they are done.
 // Weights and biases are integer codes in the order of use, with zeros where a chunk or fold is not full.
 // With several `matrices`, each serves an equal run of the vectors.
+// A pixel is `groups` vectors with weights of their own, which take turns in a word, `group_lanes` values at a time.
 // The activation's slope is negative_gain / positive_gain, and `shift` takes the result to the output's scale.
 template <class in_T, class out_T, class CONFIG>
 void mac(hls::stream<in_T> &in, hls::stream<out_T> &out,
-         typename CONFIG::weight_t weights[CONFIG::matrices * CONFIG::in_steps * CONFIG::out_steps * CONFIG::outputs * CONFIG::inputs],
-         typename CONFIG::bias_t biases[CONFIG::matrices * CONFIG::out_steps * CONFIG::outputs]) {
+         typename CONFIG::weight_t weights[CONFIG::matrices * CONFIG::in_steps * CONFIG::out_steps * CONFIG::groups * CONFIG::outputs * CONFIG::inputs],
+         typename CONFIG::bias_t biases[CONFIG::matrices * CONFIG::out_steps * CONFIG::groups * CONFIG::outputs]) {
     typedef ap_int<in_T::value_type::width> input_t;
     typedef typename out_T::value_type result_t;
     typedef ap_int<CONFIG::sum_bits> sum_t;
     // Native integers simulate quickly; synthesis trims them to the widths of the operands and of sum_t.
     typedef typename std::conditional<(sum_t::width > 32), long long, int>::type native_t;
-    const int PIXELS = CONFIG::pixels, INPUTS = CONFIG::inputs, OUTPUTS = CONFIG::outputs;
-    const int TILE = OUTPUTS * INPUTS;
+    const int GROUPS = CONFIG::groups, TURN = CONFIG::group_lanes;
+    const int VECTORS = CONFIG::pixels * GROUPS, INPUTS = CONFIG::inputs, OUTPUTS = CONFIG::outputs;
+    const int BIASES = GROUPS * OUTPUTS, TILE = BIASES * INPUTS;
     const int SUMS = CONFIG::accumulate ? CONFIG::out_steps : 1;
     const int STEPS = CONFIG::in_steps * CONFIG::out_steps, RUN = CONFIG::vectors / CONFIG::matrices;
     const bool KEEP = CONFIG::keeps_inputs;
 
     #pragma HLS ARRAY_RESHAPE variable=weights type=cyclic factor=TILE dim=1
-    #pragma HLS ARRAY_RESHAPE variable=biases type=cyclic factor=OUTPUTS dim=1
-    input_t word[CONFIG::chunks][PIXELS * INPUTS];
+    #pragma HLS ARRAY_RESHAPE variable=biases type=cyclic factor=BIASES dim=1
+    input_t word[CONFIG::chunks][VECTORS * INPUTS];
     #pragma HLS ARRAY_PARTITION variable=word type=complete dim=0
-    input_t kept[KEEP ? CONFIG::in_steps : 1][PIXELS * INPUTS];
+    input_t kept[KEEP ? CONFIG::in_steps : 1][VECTORS * INPUTS];
     #pragma HLS ARRAY_PARTITION variable=kept type=complete dim=2
-    sum_t sums[SUMS][PIXELS * OUTPUTS];
+    sum_t sums[SUMS][VECTORS * OUTPUTS];
     #pragma HLS ARRAY_PARTITION variable=sums type=complete dim=2
-    ap_int<result_t::width> results[CONFIG::folds][PIXELS * OUTPUTS];
+    ap_int<result_t::width> results[CONFIG::folds][VECTORS * OUTPUTS];
     #pragma HLS ARRAY_PARTITION variable=results type=complete dim=0
 
     int step = 0, in_step = 0, out_step = 0, chunk = 0, fold = 0, vector = 0, matrix = 0;
@@ -51,44 +53,46 @@ Mac:
 
         if (out_step == 0 && chunk == 0) {
             const in_T arrived = in.read();
-            for (int p = 0; p < PIXELS; p++)
+            for (int v = 0; v < VECTORS; v++)
                 for (int c = 0; c < CONFIG::chunks; c++)
-                    for (int i = 0; i < INPUTS; i++)
-                        word[c][p * INPUTS + i] = c * INPUTS + i < CONFIG::in_lanes
-                                                      ? code_of(arrived[p * CONFIG::in_lanes + c * INPUTS + i])
-                                                      : input_t(0);
+                    for (int i = 0; i < INPUTS; i++) {
+                        const int lane = c * INPUTS + i, pixel = v / GROUPS * GROUPS * CONFIG::in_lanes;
+                        const int at = pixel + (lane / TURN * GROUPS + v % GROUPS) * TURN + lane % TURN;
+                        word[c][v * INPUTS + i] = lane < CONFIG::in_lanes ? code_of(arrived[at]) : input_t(0);
+                    }
         }
 
-        input_t x[PIXELS * INPUTS];
+        input_t x[VECTORS * INPUTS];
         #pragma HLS ARRAY_PARTITION variable=x type=complete dim=0
-        for (int i = 0; i < PIXELS * INPUTS; i++) {
+        for (int i = 0; i < VECTORS * INPUTS; i++) {
             x[i] = KEEP && out_step > 0 ? kept[KEEP ? in_step : 0][i] : word[chunk][i];
             if (KEEP && out_step == 0)
                 kept[KEEP ? in_step : 0][i] = x[i];
         }
 
-        for (int p = 0; p < PIXELS; p++)
+        for (int v = 0; v < VECTORS; v++)
             for (int o = 0; o < OUTPUTS; o++) {
+                const int filter = v % GROUPS * OUTPUTS + o;
                 native_t products = 0;
                 for (int i = 0; i < INPUTS; i++)
-                    products += native_t(x[p * INPUTS + i].to_int()) * weights[(matrix * STEPS + step) * TILE + o * INPUTS + i].to_int();
+                    products += native_t(x[v * INPUTS + i].to_int()) * weights[(matrix * STEPS + step) * TILE + filter * INPUTS + i].to_int();
                 const int slot = CONFIG::accumulate ? out_step : 0;
-                const int bias = (matrix * CONFIG::out_steps + out_step) * OUTPUTS + o;
-                const sum_t before = in_step == 0 ? sum_t(biases[bias]) : sums[slot][p * OUTPUTS + o];
+                const int bias = (matrix * CONFIG::out_steps + out_step) * BIASES + filter;
+                const sum_t before = in_step == 0 ? sum_t(biases[bias]) : sums[slot][v * OUTPUTS + o];
                 const sum_t sum = before.to_int64() + products;
-                sums[slot][p * OUTPUTS + o] = sum;
+                sums[slot][v * OUTPUTS + o] = sum;
                 if (last_in) {
                     const long long total = sum.to_int64();
                     const long long rectified = total < 0 ? total * CONFIG::negative_gain : total * CONFIG::positive_gain;
-                    results[fold][p * OUTPUTS + o] = round_code<result_t::width, CONFIG::shift>(rectified);
+                    results[fold][v * OUTPUTS + o] = round_code<result_t::width, CONFIG::shift>(rectified);
                 }
             }
 
         if (last_in && fold == CONFIG::folds - 1) {
             out_T done;
-            for (int p = 0; p < PIXELS; p++)
+            for (int v = 0; v < VECTORS; v++)
                 for (int lane = 0; lane < CONFIG::out_lanes; lane++)
-                    done[p * CONFIG::out_lanes + lane] = value_of<result_t>(results[lane / OUTPUTS][p * OUTPUTS + lane % OUTPUTS]);
+                    done[v * CONFIG::out_lanes + lane] = value_of<result_t>(results[lane / OUTPUTS][v * OUTPUTS + lane % OUTPUTS]);
             out.write(done);
         }
 

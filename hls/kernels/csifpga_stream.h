@@ -90,6 +90,27 @@ Lookup:
     }
 }
 
+// PReLU. `slopes` has a code for each channel, `one` is the code of 1, and `shift` gives the output's scale.
+template <class in_T, class out_T, class CONFIG>
+void leak(hls::stream<in_T> &in, hls::stream<out_T> &out, typename CONFIG::slopes_t slopes[CONFIG::channels]) {
+    const int LANES = in_T::size, CHANNELS = CONFIG::channels, TILE = LANES < CHANNELS ? LANES : CHANNELS;
+    #pragma HLS ARRAY_RESHAPE variable=slopes type=cyclic factor=TILE dim=1
+    int tile = 0;
+
+Leak:
+    for (int iteration = 0; iteration < CONFIG::iterations; iteration++) {
+        #pragma HLS PIPELINE II=1 style=flp
+        const in_T word = in.read();
+        out_T result;
+        for (int i = 0; i < LANES; i++) {
+            const long long x = int_of(word[i]), slope = x < 0 ? slopes[tile * TILE + i % TILE].to_int() : CONFIG::one;
+            set_code(result[i], round_code<out_T::value_type::width, CONFIG::shift>(x * slope));
+        }
+        out.write(result);
+        tile = tile == CHANNELS / TILE - 1 ? 0 : tile + 1;
+    }
+}
+
 } // namespace csifpga
 
 #endif

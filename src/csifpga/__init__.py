@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from csifpga.feedback import Payload as Payload
     from csifpga.feedback import load_model as load_model
     from csifpga.flow.comparison import compare as compare
+    from csifpga.flow.diagnosis import doctor as doctor
     from csifpga.flow.engines import run as run
     from csifpga.flow.exploration import explore as explore
     from csifpga.flow.reports import read_latency as read_latency
@@ -41,6 +42,7 @@ _HOMES = {
     "Target": "plan.target",
     "Trace": "data.tracing",
     "compare": "flow.comparison",
+    "doctor": "flow.diagnosis",
     "evaluate": "evaluation",
     "explore": "flow.exploration",
     "load_model": "feedback",

@@ -187,6 +187,15 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
     _source_options(synth)
     synth.add_argument("--out", type=Path, required=True, metavar="DIR")
     _target_options(synth)
+    synth.add_argument(
+        "--validation", type=Path, metavar="V.npy", help="other inputs, to judge the widths on"
+    )
+    synth.add_argument(
+        "--error-db", type=float, metavar="E", help="the target against floating point (default -40)"
+    )
+    synth.add_argument(
+        "--layers", type=Path, metavar="FILE.toml", help="widths and parallelism, layer by layer"
+    )
     _design_option(synth)
     synth.add_argument("--no-yosys", dest="yosys", action="store_false", help="do not count resources")
     synth.add_argument(
@@ -259,10 +268,12 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
             "--scheduler", metavar="ADDRESS", help="of a Dask cluster, in place of this machine"
         )
 
+    doctor = add("doctor", "say which outside programs were found, and what each missing one would add")
+
     for command in (compare, explore):
         command.add_argument(
             "--simulate", action="store_true", help="take cycles from RTL simulation, not the plan"
         )
-    for command in (evaluate, compare, explore, pnr, show, sweep, paper):
+    for command in (evaluate, compare, explore, pnr, show, sweep, paper, doctor):
         command.add_argument("--format", choices=TABLE_FORMATS, default="table")
     return root

@@ -180,6 +180,17 @@ def _paper(options: Options) -> None:
     print(to_json({"claims": claims}) if form == "json" else claim_table(claims).render(form))
 
 
+def _doctor(options: Options) -> None:
+    from csifpga.latency.tables import Table, to_json
+
+    found, form = csifpga.doctor(), options["format"]
+    rows = [[each.tool, each.adds, each.path or f"missing: {each.remedy}"] for each in found]
+    print(
+        to_json({"tools": found}) if form == "json" else Table(["tool", "adds", "found"], rows).render(form)
+    )
+    _fail([f"synth needs {each.tool}" for each in found if each.required and not each.path])
+
+
 COMMANDS: dict[str, Callable[[Options], None]] = {
     "train": _train,
     "eval": _eval,
@@ -195,6 +206,7 @@ COMMANDS: dict[str, Callable[[Options], None]] = {
     "data": _data,
     "sweep": _sweep,
     "paper": _paper,
+    "doctor": _doctor,
 }
 
 

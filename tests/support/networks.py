@@ -40,11 +40,11 @@ class Net:
     def _slid(x, kernel, stride, pads):
         return [(x.shape[1 + i] + pads[i] + pads[2 + i] - kernel[i]) // stride[i] + 1 for i in (0, 1)]
 
-    def conv(self, x, filters, kernel=(3, 3), stride=(1, 1), pads=None, name=None):
+    def conv(self, x, filters, kernel=(3, 3), stride=(1, 1), pads=None, name=None, groups=1):
         pads = pads or [(k - 1) // 2 for k in kernel] + [k // 2 for k in kernel]
-        inputs = [x, *self._weights(filters, x.shape[0], *kernel)]
+        inputs = [x, *self._weights(filters, x.shape[0] // groups, *kernel)]
         shape = (filters, *self._slid(x, kernel, stride, pads))
-        return self.node("Conv", inputs, shape, name, strides=stride, pads=pads)
+        return self.node("Conv", inputs, shape, name, strides=stride, pads=pads, group=groups)
 
     def pool(self, x, kind, kernel=(2, 2), stride=None):
         shape = (x.shape[0], *self._slid(x, kernel, stride or kernel, [0] * 4))
@@ -61,8 +61,15 @@ class Net:
     def rectify(self, x, slope):
         return self.node("LeakyRelu", [x], alpha=slope) if slope else self.node("Relu", [x])
 
+    def prelu(self, x):
+        slopes = self.random.uniform(-0.5, 1.5, (x.shape[0], *[1] * len(x.shape[1:])))
+        return self.node("PRelu", [x, self.constant(slopes)])
+
     def sigmoid(self, x):
         return self.node("Sigmoid", [x])
+
+    def tanh(self, x):
+        return self.node("Tanh", [x])
 
     def add(self, a, b):
         return self.node("Add", [a, b])
@@ -112,13 +119,13 @@ def zoo():
     """Every kind of layer, in the arrangements that hls4ml has been known to get wrong."""
     net = Net(12)
     image = net.reshape(net.dense(net.input, 2 * 6 * 8), 2, 6, 8)  # dense, reshape, then a fork
-    body = net.conv(net.rectify(net.norm(net.conv(image, 4)), 0.3), 2, (1, 5))
+    body = net.conv(net.rectify(net.norm(net.conv(image, 4)), 0.3), 2, (1, 5), groups=2)
     skip = net.rectify(net.add(image, body), 0.3125)
-    joined = net.norm(net.concat(net.conv(skip, 3, (2, 2), (2, 2)), net.pool(skip, "Max")))
+    joined = net.norm(net.concat(net.prelu(net.conv(skip, 3, (2, 2), (2, 2))), net.pool(skip, "Max")))
     one_pixel = net.flatten(net.conv(joined, 4, (3, 4), pads=[0] * 4))
     mean = net.flatten(net.pool(joined, "Average", (3, 2)))
     vector = net.concat(one_pixel, net.rectify(net.dense(mean, 6), 0))
-    return net.model(net.sigmoid(net.dense(vector, 5)), vector, net.conv(joined, 2, (1, 1)))
+    return net.model(net.sigmoid(net.dense(vector, 5)), vector, net.tanh(net.conv(joined, 2, (1, 1))))
 
 
 def random_model(seed):
@@ -130,14 +137,18 @@ def random_model(seed):
 
     def activate(x):
         x = pick(net.norm, lambda x: x, lambda x: x)(x)
-        return pick(x, x, net.sigmoid(x), *(net.rectify(x, slope) for slope in (0, 0.125, 0.3, 0.01)))
+        rectified = (net.rectify(x, slope) for slope in (0, 0.125, 0.3, 0.01, -0.2, 1.5))
+        return pick(x, x, x, net.sigmoid(x), net.tanh(x), net.prelu(x), *rectified)
 
     def kernel(x, most):
         return tuple(int(random.integers(1, min(most, size) + 1)) for size in x.shape[1:])
 
     def image_layer(x):
         stride, window = (pick(1, 1, 2, 3), pick(1, 1, 2, 3)), (pick(1, 2, 3, 5), pick(1, 2, 3, 5))
-        match pick("conv", "conv", "padded", "valid", "pool", "residual", "branches"):
+        match pick("conv", "conv", "padded", "valid", "pool", "residual", "branches", "grouped"):
+            case "grouped":
+                groups = pick(*(n for n in range(1, 7) if x.shape[0] % n == 0 and n > x.shape[0] // 4))
+                return activate(net.conv(x, groups * pick(1, 2, 3), window, stride, groups=groups))
             case "conv":
                 return activate(net.conv(x, pick(1, 2, 3, 4, 6), window, stride))
             case "padded":
