@@ -1,12 +1,12 @@
 """The figures of docs/results.md. Builds go to build/bench, and a later run reuses them.
 
-usage: python -m benchmarks [cycles] [commands] [hardware] [link] [csim] [codec] [data] [routing]
-                            [conditions] [bits] [sites]
+usage: python -m benchmarks [cycles] [commands] [hardware] [link] [csim] [codec] [data] [scaling]
+                            [routing] [conditions] [bits] [sites]
 """
 
 import sys
 
-from benchmarks import accuracy, firmware, tools
+from benchmarks import accuracy, firmware, scaling, tools
 
 SECTIONS = {
     "cycles": firmware.cycles,
@@ -16,6 +16,7 @@ SECTIONS = {
     "csim": tools.csim,
     "codec": tools.codec,
     "data": tools.data,
+    "scaling": scaling.scaling,
     "routing": firmware.routing,
     "conditions": accuracy.conditions,
     "bits": accuracy.bits,

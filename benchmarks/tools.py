@@ -31,8 +31,12 @@ def best_seconds(work: Callable[..., object], *arguments: object, **options: obj
 
 
 def command(*arguments: object) -> tuple[float, int]:
+    return python("-m", "csifpga", *arguments)
+
+
+def python(*arguments: object) -> tuple[float, int]:
     """Seconds, and the megabytes of its largest process."""
-    started, line = time.perf_counter(), [sys.executable, "-m", "csifpga", *map(str, arguments)]
+    started, line = time.perf_counter(), [sys.executable, *map(str, arguments)]
     result = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *line], capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"failed: {' '.join(line)}\n{result.stderr}")

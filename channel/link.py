@@ -61,6 +61,8 @@ class Link(msgspec.Struct, frozen=True):
 
     def parameters(self, table: PathTable) -> tuple[Array, ...]:
         """Gain, direction, delay and any arrival of the paths that count, in the terms of `synthesise`."""
+        if self.user_antennas > 1 and table.arrival is None:
+            raise InputError("the table has no angles of arrival; give read_data the same link")
         missing = max(0, self.paths - table.gain.shape[1])
         gain, direction, delay_s, *arrival = (
             np.pad(array[:, : self.paths], ((0, 0), (0, missing)))

@@ -77,7 +77,7 @@ def _the_array(variables: dict[str, Any], path: Path) -> Array:
 def _as_channels(array: Array, path: Path, link: Link) -> Array:
     shape = array.shape
     if array.dtype.kind in "iuf":
-        planes = [axis for axis in sorted({0, 1, array.ndim - 1}) if shape[axis] == 2]
+        planes = [axis for axis in sorted({0, 1, max(1, array.ndim - 3), array.ndim - 1}) if shape[axis] == 2]
         if array.ndim < 4 or len(planes) != 1:
             raise InputError(
                 f"{path}: real values of shape {shape} need one axis of 2, for real and imaginary part"

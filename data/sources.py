@@ -34,8 +34,6 @@ def read_data(data: Data | None = None, link: Link | None = None) -> PathTable:
     """A shipped site (by default the reference), a DeepMIMO folder, a path table, or a file of channels."""
     link = link or Link()
     if isinstance(data, PathTable):
-        if link.user_antennas > 1 and data.arrival is None and data.channels is None:
-            raise InputError("the table has no angles of arrival; read it for the same link")
         return data
     if isinstance(data, Scenario):
         if not Path(data.folder).is_dir():

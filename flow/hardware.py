@@ -18,6 +18,7 @@ from csifpga.latency.report import DesignReport, Resources
 from csifpga.network.integer import Network
 from csifpga.plan.dataflow import Plan
 from csifpga.plan.target import Target
+from csifpga.rtl.yosys import YOSYS
 
 log = logging.getLogger(__name__)
 
@@ -93,9 +94,8 @@ def resources_stage(design: BuiltDesign, core: Stage, target: Target, wanted: bo
             folder / build.RESOURCES_FILE, count_resources(design.verilog, target, design.cache / "yosys.log")
         )
 
-    return Stage(
-        design.folder, "resources", [core.files, target.part], make if wanted and core.files else None
-    ).commit()
+    work = (make, YOSYS.identity()) if wanted and core.files else (None, None)
+    return Stage(design.folder, "resources", [core.files, target.part], *work).commit()
 
 
 def own_report(design: BuiltDesign) -> DesignReport:

@@ -27,6 +27,7 @@ from csifpga.plan.target import Target
 from csifpga.rtl import ecp5, frames
 from csifpga.rtl.interface import axi_ports
 from csifpga.rtl.simulator import Disturbance
+from csifpga.rtl.yosys import YOSYS
 
 log = logging.getLogger(__name__)
 
@@ -90,13 +91,19 @@ def pnr(
             stage.commit() for stage in hardware.plan_stages(source, built.folder, target, cleanup)
         )
         core = hardware.core_stage(built, exported, planned)
-        netlist = Stage(built.folder, "netlist", [core.files], synthesise).commit()
+        netlist = Stage(built.folder, "netlist", [core.files], synthesise, YOSYS.identity()).commit()
         checking = pool.submit(
             Stage, built.folder, "netlist-check", [netlist.files], partial(_check_netlist, built)
         )
         routings = []
         for seed in seeds:
-            Stage(built.folder, f"seed{seed}", [netlist.files, clock_mhz], partial(route, seed)).commit()
+            Stage(
+                built.folder,
+                f"seed{seed}",
+                [netlist.files, clock_mhz],
+                partial(route, seed),
+                ecp5.NEXTPNR.identity(),
+            ).commit()
             routings.append(read_record(built.folder / f"seed{seed}" / ROUTING_FILE, ecp5.Routing))
             if routings[-1].lattice_fmax_mhz >= clock_mhz:
                 break

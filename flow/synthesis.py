@@ -159,7 +159,9 @@ def _verify(written: _Written) -> Stage:
         write_record(folder / build.VERIFICATION_FILE, verify_design(written.design, DEFAULT_SAMPLES))
 
     design, *stages = written
-    return Stage(design.folder, "verification", [stage.files for stage in stages], check).commit()
+    return Stage(
+        design.folder, "verification", [stage.files for stage in stages], check, COMPILER.identity()
+    ).commit()
 
 
 def _run_vendor(

@@ -30,7 +30,8 @@ class Simulator:
         self.project = read_record(folder / PROJECT_FILE, Project)
         self.firmware = folder.resolve() / "firmware"
         sources = sorted([*self.firmware.rglob("*.h"), *self.firmware.glob("*.cpp"), *TESTBENCH.iterdir()])
-        self.executable = cache.resolve() / f"{self.project.top}-{digest(self.flags, *sources)[:16]}"
+        key = digest(COMPILER.identity(), self.flags, *sources)
+        self.executable = cache.resolve() / f"{self.project.top}-{key[:16]}"
         self.log = cache.resolve() / f"{self.project.top}.log"
 
     def compile(self, precompiled: Path) -> None:

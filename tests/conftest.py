@@ -101,7 +101,7 @@ def tiny(_tiny_original, tmp_path):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share the tiny build go to one process. The longest go first, to be spread evenly."""
-    items.sort(key=lambda item: "test_bundled" not in item.nodeid)
+    items.sort(key=lambda item: not any(name in item.nodeid for name in ("test_bundled", "test_tutorial")))
     for item in items:
         if "tiny" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("tiny"))

@@ -170,6 +170,25 @@ def test_an_interrupted_build_is_not_read_and_is_finished_by_the_next(tiny, cli,
     assert (status, "verifying" in err, "writing" in err) == (0, True, False)
 
 
+def test_another_yosys_counts_again_and_its_failure_loses_nothing(tiny, cli, monkeypatch):
+    (tiny.folder / "yosys").write_text("#!/bin/sh\necho 'No space left on device'; exit 1")
+    (tiny.folder / "yosys").chmod(0o755)
+    before = contents(tiny.design)
+    with monkeypatch.context() as patch:
+        patch.setenv("YOSYS", str(tiny.folder / "yosys"))
+        status, _, err = cli(*tiny.synth)
+    assert (status, "No space left on device" in err, contents(tiny.design) == before) == (1, True, True)
+    assert (cli(*tiny.synth)[0], cli("latency", tiny.build)[0]) == (0, 0)
+
+
+def test_doctor_names_what_is_missing(cli, monkeypatch):
+    status, out, _ = cli("doctor")
+    assert (status, "missing: source AMD's settings64.sh" in out) == (0, True)
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    status, out, err = cli("doctor", "--format", "json")
+    assert (status, json.loads(out)["tools"][0]["path"], "synth needs g++" in err) == (1, None, True)
+
+
 def test_stock_kernels_replace_the_core_and_its_figures(tiny):
     source = {"model": tiny.folder / "net.onnx", "calibration": tiny.folder / "net.npy"}
     summary = csifpga.synth(**source, out=tiny.build, target=csifpga.Target(multipliers=8, kernels="stock"))

@@ -124,6 +124,7 @@ def test_channels_are_read_however_they_were_saved(name, save, channels, tmp_pat
     [
         (lambda h: {"H": h.mT}, "antennas come first"),
         (lambda h: {"H": abs(h)}, "one axis of 2"),
+        (lambda h: {"H": np.ones((9, 2, 2, 32, 64))}, "one axis of 2"),
         (lambda h: {"up": h, "down": h}, "it has up (100, 32, 64), down"),
         (lambda h: {"H": h * (np.arange(100) != 7)[:, None, None]}, "row 7 is an all-zero channel"),
         (lambda h: {"HT": np.zeros((9, 2048))}, "with 0.5 for zero"),

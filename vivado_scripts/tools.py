@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from csifpga.errors import BuildError
-from csifpga.programs import Program, run_program
+from csifpga.programs import Program, installation, run_program
 
 REMEDY = "source AMD's settings64.sh"
 VITIS = (Program("vitis-run", "VITIS_RUN", REMEDY), Program("vitis_hls", "VITIS_HLS", REMEDY))
@@ -27,8 +27,7 @@ class Tool:
 
     @property
     def identity(self) -> str:
-        """An installation's path holds its version."""
-        return f"{self.path.resolve()} {self.path.stat().st_mtime_ns}"
+        return installation(self.path)
 
     def run(
         self,

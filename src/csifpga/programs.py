@@ -32,6 +32,9 @@ class Program:
             raise BuildError(f"{self.override} names {wanted}, which was not found")
         return Path(found).absolute() if found else None
 
+    def identity(self) -> str:
+        return installation(self.locate())
+
     def locate(self) -> Path:
         if found := self.find():
             return found
@@ -39,6 +42,11 @@ class Program:
 
 
 COMPILER = Program("g++", "CXX", "install g++")
+
+
+def installation(program: Path) -> str:
+    """Changes when another version is installed or chosen."""
+    return f"{program.resolve()} {program.stat().st_mtime_ns}"
 
 
 def cores() -> int:
