@@ -1,6 +1,5 @@
 """The TOML file in which a user sets layers' widths and parallelism."""
 
-import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 import msgspec
 
 from csifpga.errors import InputError
+from csifpga.files import read_toml
 from csifpga.network.graph import INPUT
 from csifpga.network.integer import MAX_BITS
 from csifpga.network.precision import Widths
@@ -41,15 +41,13 @@ class Overrides:
 
 def read_overrides(path: Path) -> Overrides:
     """A table for each layer, or for `input`."""
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
     widths, parallelism = {}, []
-    for name, table in tables.items():
+    for name, table in read_toml(path).items():
         try:
             keys = msgspec.convert(table, dict[str, object])
-            given = msgspec.convert({key.replace("-", "_"): each for key, each in keys.items()}, _Table)
+            given = msgspec.convert(
+                {key.replace("-", "_"): each for key, each in keys.items()}, _Table, strict=False
+            )
         except msgspec.ValidationError as error:
             raise InputError(
                 f"{path}, [{name}]: {error}; the keys are {', '.join(_Table.__struct_fields__)}"

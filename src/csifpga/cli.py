@@ -173,9 +173,11 @@ def _paper(options: Options) -> None:
     from csifpga.latency.tables import to_json
     from csifpga.paper.findings import claim_table
 
-    form, indoor = options.pop("format"), _take(options, "indoor_base_station")
-    if indoor:
-        options["indoor"] = csifpga.Scenario(options.get("indoor", ""), *indoor.values())
+    form = options.pop("format")
+    if "indoor_base_station" in options:
+        if "indoor" not in options:
+            raise InputError("--indoor-base-station chooses from a DeepMIMO folder; give one with --indoor")
+        options["indoor"] = csifpga.Scenario(options["indoor"], options.pop("indoor_base_station"))
     claims = csifpga.reproduce(**_with_scenario(options))
     print(to_json({"claims": claims}) if form == "json" else claim_table(claims).render(form))
 

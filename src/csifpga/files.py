@@ -1,6 +1,7 @@
 """Reading and writing files: atomic, versioned, and never through pickle."""
 
 import hashlib
+import tomllib
 import uuid
 import zipfile
 import zlib
@@ -94,6 +95,13 @@ def write_arrays(path: Path, arrays: dict[str, Array]) -> None:
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
                 np.save(file, array, allow_pickle=False)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
 
 
 def check_version(path: Path, found: int, known: int) -> None:

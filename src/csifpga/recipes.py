@@ -49,6 +49,6 @@ RECIPES: dict[Net, Recipe] = {
         20, "muon", 6e-3, 0.03, 0.05, centred=True, random_phase=True, freeze_norms_at=0.03
     ),
     "hs-csinet": Recipe(100, "adam", 3e-2, 0.2, 0.1, centred=False, random_phase=True, freeze_norms_at=0.5),
-    "csinet-plus": Recipe(35, "adam", 3e-2, 0.2, 0.1, centred=False, random_phase=True, freeze_norms_at=0.5),
+    "csinet-plus": Recipe(35, "adam", 3e-2, 0.2, 0.1, centred=False, random_phase=True, freeze_norms_at=1),
     "transnet": Recipe(40, "muon", 4e-3, 0.05, 0.02, centred=False, random_phase=True, freeze_norms_at=0.5),
 }

@@ -8,7 +8,6 @@ import json
 import logging
 import re
 import sys
-import tomllib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -18,7 +17,7 @@ from typing import Any, NamedTuple, cast
 
 from csifpga.arguments import check_arguments
 from csifpga.errors import BuildError, InputError
-from csifpga.files import digest
+from csifpga.files import digest, read_toml
 from csifpga.latency.tables import Table, to_json
 from csifpga.locking import locked
 from csifpga.programs import cores, run_program
@@ -62,12 +61,8 @@ def _flags(options: dict[str, Any]) -> Iterator[str]:
 
 def read_grid(path: Path) -> list[Cell]:
     """Each `[[train]]` or `[[synth]]` table has that command's options, and a list for each one to sweep."""
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
     cells: dict[str, Cell] = {}
-    for command, grids in tables.items():
+    for command, grids in read_toml(path).items():
         for grid in grids if isinstance(grids, list) else [grids]:
             if command not in COMMANDS or not isinstance(grid, dict):
                 raise InputError(f"{path}: wanted [[train]] or [[synth]] tables, got {command}")
