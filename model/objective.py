@@ -84,11 +84,9 @@ class Objective:
             nmse = (2 * model.decode(codeword)[0] - 1 - x).square().sum() / len(rows) + outside_window
             return nmse, nmse
 
-        place, antennas_off_centre = (
-            self.place[rows],
-            settings.frame_link.antennas * (frame - (settings.subchannels - 1) / 2),
-        )
-        gain = self.gain[rows] * torch.exp(1j * torch.pi * antennas_off_centre[:, None] * place[..., 0])
+        place, runs_off_centre = self.place[rows], frame[:, None] - (settings.subchannels - 1) / 2
+        half_turns = runs_off_centre * settings.frame_link.antennas * place[..., 0]
+        gain = self.gain[rows] * torch.exp(1j * torch.pi * half_turns)
         true = Paths(torch.view_as_real(gain * turn[:, None]).to(device), place.to(device))
         if not settings.pcd:
             return self._path_loss(model.decode(codeword), true, progress)
@@ -115,7 +113,7 @@ class Objective:
         units = place.new_tensor([1, half_width, 1][: place.shape[2]])
         apart = ((place[:, :, None] - true.place[:, None]) / units).square().sum(dim=3)
         misplaced = apart * true.gain.norm(dim=2)[:, None]
-        costs = misplaced.detach()
+        costs = misplaced.detach().nan_to_num()  # the trainer reports a divergence
         if beyond is not None:
             costs = costs.masked_fill(beyond[:, :, None] != beyond[:, None], math.inf)
         partners = np.array([linear_sum_assignment(each)[1] for each in costs.cpu().numpy()])

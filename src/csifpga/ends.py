@@ -76,9 +76,8 @@ class LinkChain(Chain):
         if rows == inputs:
             return self.transform(name, 0, matrix, result, zero)
         self.add(Reshape, f"{name}_lines", (inputs, rows // inputs * columns, 2), result)
-        return self.transform(name, 0, matrix, result, zero).add(
-            Reshape, f"{name}_rows", (rows, columns, 2), result
-        )
+        self.transform(name, 0, matrix, result, zero)
+        return self.add(Reshape, f"{name}_rows", (rows, columns, 2), result)
 
 
 def _widths(settings: Settings, decoder: Network) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -111,9 +110,8 @@ def ue(settings: Settings, encoder: Network, decoder: Network, pcd: Network | No
         values += (settings.class_bits,)
         chain.include(pcd, image).add(ArgMax, "path_class", (1,), index)
         chain.add(Concat, "feedback", (len(values),), index, codeword, "path_class")
-    return chain.add(Pack, "pack", (len(octets),), BYTE, in_widths=values, out_widths=octets).network(
-        "payload"
-    )
+    chain.add(Pack, "pack", (len(octets),), BYTE, in_widths=values, out_widths=octets)
+    return chain.network("payload")
 
 
 def bs(settings: Settings, decoder: Network) -> Network:
