@@ -43,8 +43,14 @@ class Grid:
         }
         return Cell("train", usual | options | ({"gpu": True} if self.full else {}))
 
-    def codewords(self, net: str) -> tuple[int, ...]:
-        return CODEWORDS if self.full or net == OURS else (4, 8, 12) if net in LIGHT else (8,)
+    def codewords(self, net: str, indoors: bool = False) -> tuple[int, ...]:
+        if self.full or net == OURS:
+            return CODEWORDS
+        return (4, 8, 12) if net in (LIGHT[:1] if indoors else LIGHT) else (8,)
+
+    def longer(self) -> Cell:
+        """M = 6 with three times the epochs. It takes that long to fit every path into six values."""
+        return self.cell(codeword=6, epochs=self.epochs or (FULL_EPOCHS if self.full else 3 * EPOCHS[OURS]))
 
     def timed_only(self, net: str) -> Cell:
         """A baseline on the full input. Its cycles do not depend on how well it has been trained."""
@@ -57,10 +63,10 @@ class Grid:
                 cell(net, indoors, codeword=length)
                 for indoors in (False, True)
                 for net in (OURS, *baselines)
-                for length in self.codewords(net)
+                for length in self.codewords(net, indoors)
             ],
             "pictures": [cell(), cell("csinet"), cell("transnet")],
-            "classical": [cell(codeword=length) for length in CODEWORDS],
+            "classical": [*(cell(codeword=length) for length in CODEWORDS), self.longer()],
             "antennas": [
                 cell(),
                 *(
@@ -71,7 +77,7 @@ class Grid:
             ],
             "subchannels": [
                 cell(net, codeword=length, **WIDE_ARRAY)
-                for net in (OURS, *LIGHT[:2])
+                for net in (OURS, *LIGHT[: 2 if self.full else 1])
                 for length in (64, 96, 128)
                 if self.full or net == OURS or length == 64
             ],
