@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+import msgspec
 import numpy as np
 
+from csifpga.channel.metrics import score
 from csifpga.channel.transform import AngleDelay, Window
 from csifpga.evaluation import evaluate, floating_point
-from csifpga.feedback import open_trained
+from csifpga.feedback import WEIGHTS_FILE, open_trained
 from csifpga.latency.tables import Table
+from csifpga.model.autoencoder import Autoencoder
 from csifpga.paper.findings import Claim, Findings, Results
 from csifpga.paper.grid import HEAVY, LIGHT, OURS, UNQUANTISED_BITS
 from csifpga.plots import plotting
@@ -19,6 +22,7 @@ CLASSICAL = {
     "total_variation": "total variation",
 }
 AS_GOOD_DB = 1.0
+UNROUNDED = "the same model unrounded, dB"
 PICTURED_DB = 50
 
 
@@ -122,23 +126,21 @@ def ablations(results: Results) -> Findings:
 
 
 def bits(results: Results) -> Findings:
-    found = {cell.options["bits"]: results.nmse_db(cell) for cell in results.trainings}
+    """Trainings differ by more than a bit does, so each model is also scored with its codeword unrounded."""
+    records = []
+    for cell in results.trainings:
+        model = open_trained(results.folder(cell))
+        fine = msgspec.structs.replace(model.settings, bits=UNQUANTISED_BITS)
+        round_trip = Autoencoder.load(fine, model.folder / WEIGHTS_FILE).round_trip
+        unrounded = {UNROUNDED: score(fine.link, model.test_rows(), round_trip).nmse_db}
+        records.append({"bits a value": cell.options["bits"]} | results.figures(cell) | unrounded)
     with plotting(results.plot, 1) as (axes,):
-        few = {count: value for count, value in found.items() if count != UNQUANTISED_BITS}
-        axes.plot(list(few), list(few.values()), "o-", label=OURS)
-        axes.axhline(found[UNQUANTISED_BITS], linestyle="--", label=f"{UNQUANTISED_BITS} bits")
-        axes.set(xlabel="bits a value", ylabel="NMSE, dB", xticks=list(few))
+        for key, style in (("NMSE, dB", "o-"), (UNROUNDED, "s--")):
+            counts = [str(each["bits a value"]) for each in records]
+            axes.plot(counts, [each[key] for each in records], style, label=key)
+        axes.set(xlabel="bits a value")
         axes.legend()
-    six, seven = (found[count] - found[UNQUANTISED_BITS] for count in (6, 7))
-    ours = f"6 bits lose {six:.1f} dB and 7 bits {seven:.1f} dB"
-    return Findings(
-        [
-            Table.of(
-                [
-                    {"bits a value": cell.options["bits"], **results.figures(cell)}
-                    for cell in results.trainings
-                ]
-            )
-        ],
-        [Claim("6 to 7 bits are as good as unquantised", ours, max(six, seven) < AS_GOOD_DB)],
-    )
+    six, seven = (each["NMSE, dB"] - each[UNROUNDED] for each in records if each["bits a value"] in (6, 7))
+    ours = f"rounding costs {six:.1f} dB at 6 bits and {seven:.1f} at 7"
+    claim = Claim("6 to 7 bits are as good as unquantised", ours, max(six, seven) < AS_GOOD_DB)
+    return Findings([Table.of(records)], [claim])

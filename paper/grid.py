@@ -80,7 +80,8 @@ class Grid:
                 for net in (OURS, *LIGHT[: 2 if self.full else 1])
                 for length in (64, 96, 128)
                 if self.full or net == OURS or length == 64
-            ],
+            ]
+            + [cell("csinet")],
             "ablations": [cell(), *(cell(ablate=part) for part in get_args(Ablation))],
             "bits": [cell(bits=bits) for bits in (4, 5, 6, 7, 8, UNQUANTISED_BITS)],
             "pcd": [cell(paths=ALL_PATHS, pcd=True), cell(paths=ALL_PATHS)],

@@ -3,7 +3,9 @@
 import msgspec
 
 from csifpga.card import CLASS_PATHS
-from csifpga.feedback import open_trained
+from csifpga.channel.metrics import score
+from csifpga.feedback import load_model, open_trained
+from csifpga.files import Array
 from csifpga.latency.tables import Table
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.paper.findings import Claim, Findings, Results
@@ -27,10 +29,22 @@ def antennas(results: Results) -> Findings:
 
 
 def subchannels(results: Results) -> Findings:
+    """A subchannel is a standard channel, so the standard link's CsiNet is tried on each as well."""
+    *wide, narrow = results.trainings
     records = [
-        {"net": cell.options["net"], "M": cell.options["codeword"], **results.figures(cell)}
-        for cell in results.trainings
+        {"net": cell.options["net"], "M": cell.options["codeword"], **results.figures(cell)} for cell in wide
     ]
+    model, settings = load_model(results.folder(narrow)), open_trained(results.folder(wide[0])).settings
+
+    def by_subchannel(channels: Array) -> Array:
+        return model.round_trip(channels.reshape(-1, *model.settings.link.shape)).reshape(channels.shape)
+
+    found, usual = score(settings.link, model.test_rows(), by_subchannel), results.figures(narrow)
+    records.append(
+        {"net": "csinet, trained on 32 antennas", "M": settings.codeword, **usual}
+        | {"NMSE, dB": found.nmse_db, "SGCS, %": 100 * found.sgcs}
+        | {key: settings.subchannels * usual[key] for key in ("bits", "FLOPs")}
+    )
     ours = max(each["NMSE, dB"] for each in records if each["net"] == OURS)
     theirs = min(each["NMSE, dB"] for each in records if each["net"] != OURS and each["M"] == 64)
     return Findings(
