@@ -3,7 +3,7 @@
 import numpy as np
 
 from csifpga.channel.link import Link
-from csifpga.channel.nomp import correlate, gram, pursue
+from csifpga.channel.nomp import fitted_gains, pursue
 from csifpga.channel.paths import PathTable
 from csifpga.channel.transform import AngleDelay, Window
 from csifpga.files import Array
@@ -25,8 +25,7 @@ def strongest_paths(link: Link, table: PathTable, paths: int) -> Array:
 def pursued_paths(link: Link, window: Window, channels: Array, paths: int) -> Array:
     """The channels of the `paths` that NOMP finds."""
     places = pursue(link, window, channels, paths)[:, -1]
-    gains = np.linalg.solve(gram(link, places), correlate(link, channels, places)[..., None])[..., 0]
-    return link.synthesise(gains, places[..., 0], places[..., 1])
+    return link.synthesise(fitted_gains(link, channels, places), places[..., 0], places[..., 1])
 
 
 def least_variation(images: Array, measurements: int) -> Array:

@@ -29,6 +29,11 @@ def gram(link: Link, places: Array) -> Array:
     return link.overlap(places, places) + RIDGE * np.eye(places.shape[-2])
 
 
+def fitted_gains(link: Link, channels: Array, places: Array) -> Array:
+    """N x paths: the gains with which the places together come closest to the channels."""
+    return np.linalg.solve(gram(link, places), correlate(link, channels, places)[..., None])[..., 0]
+
+
 def pursue(link: Link, window: Window, channels: Array, paths: int) -> Array:
     """N x `paths` x `paths` x 2. Row n has the places of the best n + 1 paths, and then zeros."""
     directions = np.arange(-1, 1, 2 / (OVERSAMPLING * link.antennas))
@@ -45,7 +50,7 @@ def pursue(link: Link, window: Window, channels: Array, paths: int) -> Array:
             for path in range(count) if cycle else [count - 1]:
                 others = np.where(np.arange(count) == path, 0, gains)
                 places[:, path], gains[:, path] = _refine(link, channels, places, others, path)
-            gains = np.linalg.solve(gram(link, places), correlate(link, channels, places)[..., None])[..., 0]
+            gains = fitted_gains(link, channels, places)
         residual = channels - link.synthesise(gains, places[..., 0], places[..., 1])
         found[:, count - 1, :count] = places
     return found

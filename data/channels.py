@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from csifpga.arrays import by_chunks, checked_batch, refuse_rows
 from csifpga.channel.link import Link, phase_ramp
-from csifpga.channel.nomp import correlate, gram, pursue
+from csifpga.channel.nomp import fitted_gains, pursue
 from csifpga.channel.paths import PathTable
 from csifpga.channel.transform import Window
 from csifpga.errors import InputError
@@ -130,9 +130,7 @@ def _found_paths(link: Link, window: Window, channels: Array) -> Array:
     single = msgspec.structs.replace(link, user_antennas=1)
     each_antenna = channels.reshape(len(channels), -1, *single.shape).swapaxes(0, 1)
     places = pursue(single, window, each_antenna[0], link.paths)[:, -1]
-    gains = np.linalg.solve(
-        gram(single, places), np.dstack([correlate(single, each, places) for each in each_antenna])
-    )
+    gains = np.dstack([fitted_gains(single, each, places) for each in each_antenna])
     arrival = np.angle(np.vecdot(gains[..., :-1], gains[..., 1:])) / np.pi
     gain = np.vecdot(phase_ramp(arrival / 2, link.user_antennas), gains) / link.user_antennas
     return np.dstack([gain, places, arrival])

@@ -117,10 +117,12 @@ class _Search:
 
     def spend(self, candidate: _Candidate) -> tuple[Mapper, tuple[Mac, ...]] | None:
         mapper, serial, least = self.mapper(candidate.image_layout, candidate.group_lanes)
-        ladders = list(map(_ladder, serial, candidate.accumulate, self.pins))
-        if least > self.budget or not all(ladders):
-            return None
         spare = self.budget - least
+        if spare < 0:
+            return None
+        ladders = list(map(_ladder, serial, candidate.accumulate, self.pins))
+        if not all(ladders):
+            return None
         spare -= sum(ladder[0][0] - mac.multipliers for ladder, mac in zip(ladders, serial, strict=True))
         if spare < 0:
             return None
