@@ -20,10 +20,27 @@ GUIDANCE_ENDS = 0.05
 """The share of training in which the loss is the error of the path parameters alone."""
 GEOMETRY_FADES_BY = 0.6
 GEOMETRY_WEIGHT = 1.2
+MAGNITUDE_FADES_BY = 0.4
+MAGNITUDE_WEIGHT = 2
 DETECTOR_WEIGHT = 0.1
 """Small, so that its gradients do not set how far the others are clipped."""
 MOST_KEPT_BYTES = 1 << 30
 """More input images than this are not kept, but made again for each batch."""
+
+
+def _image_loss(rebuilt: Tensor, true: Tensor, progress: float) -> tuple[Tensor, Tensor]:
+    """The loss and the NMSE of a baseline.
+
+    NMSE alone rewards the right place only together with the right phase, and training then rests at the best
+    linear code. The pixels' magnitudes reward the place by itself.
+    """
+    outside_window = 1 - true.square().sum() / len(true)
+    nmse = (rebuilt - true).square().sum() / len(true) + outside_window
+    if progress >= MAGNITUDE_FADES_BY:
+        return nmse, nmse
+    found, wanted = ((each.square().sum(dim=1) + 1e-8).sqrt() for each in (rebuilt, true))
+    weight = MAGNITUDE_WEIGHT * (1 - progress / MAGNITUDE_FADES_BY)
+    return nmse + weight * (found - wanted).square().sum() / len(true), nmse
 
 
 class Objective:
@@ -80,9 +97,7 @@ class Objective:
         seen = self._estimated(x)
         codeword = self.round_codeword(model.encoder(seen))
         if not settings.recovers_paths:
-            outside_window = 1 - x.square().sum() / len(rows)
-            nmse = (2 * model.decode(codeword)[0] - 1 - x).square().sum() / len(rows) + outside_window
-            return nmse, nmse
+            return _image_loss(2 * model.decode(codeword)[0] - 1, x, progress)
 
         place, runs_off_centre = self.place[rows], frame[:, None] - (settings.subchannels - 1) / 2
         half_turns = runs_off_centre * settings.frame_link.antennas * place[..., 0]

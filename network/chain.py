@@ -49,3 +49,15 @@ class Chain:
             (Port.natural(output, last.name, last.shape, isinstance(last, Pack)),),
         )
         return quantise(graph, self.formats)
+
+
+def alone(network: Network, name: str) -> Network:
+    """One layer of one input, as a network of its own."""
+    layer = next(each for each in network.graph.layers if each.name == name)
+    (source,), formats = layer.inputs, network.formats
+    graph = Graph(
+        Port.natural("input", INPUT, network.graph.shapes()[source]),
+        (msgspec.structs.replace(layer, inputs=(INPUT,)),),
+        (Port.natural("output", name, layer.shape),),
+    )
+    return quantise(graph, Formats(formats.tensors | {INPUT: formats.tensors[source]}, formats.weights))

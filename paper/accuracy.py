@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from csifpga.channel.metrics import score
+from csifpga.channel.metrics import nmse, score
 from csifpga.channel.transform import AngleDelay, Window
 from csifpga.evaluation import evaluate, floating_point
 from csifpga.feedback import WEIGHTS_FILE, open_trained
 from csifpga.latency.tables import Table
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.paper.findings import Claim, Findings, Results
-from csifpga.paper.grid import HEAVY, LIGHT, OURS, UNQUANTISED_BITS
+from csifpga.paper.grid import CODEWORDS, HEAVY, LIGHT, OURS, UNQUANTISED_BITS
 from csifpga.plots import plotting
 
 SITES = ("outdoors", "indoors")
@@ -24,6 +24,7 @@ CLASSICAL = {
 AS_GOOD_DB = 1.0
 UNROUNDED = "the same model unrounded, dB"
 PICTURED_DB = 50
+PICTURED_USERS = 101
 
 
 def _at(lengths: Sequence[int], values: Sequence[float]) -> str:
@@ -67,12 +68,12 @@ def codewords(results: Results) -> Findings:
 
 def pictures(results: Results) -> Findings:
     """The test user whose error under HS-PINNnet is the median, in floating point."""
-    models = [open_trained(results.folder(cell)) for cell in results.trainings]
-    link, window = models[0].settings.link, models[0].settings.window
-    users = link.channels(models[0].test_rows()[:101])
-    errors = (abs(floating_point(models[0])[0](users) - users) ** 2).sum(axis=(1, 2))
-    true = users[np.argsort(errors)[len(users) // 2]][None]
-    shown = {"original": true} | {each.settings.net: floating_point(each)[0](true) for each in models}
+    models = {cell.options["net"]: open_trained(results.folder(cell)) for cell in results.trainings}
+    round_trips = {net: floating_point(model) for net, model in models.items()}
+    link, window = models[OURS].settings.link, models[OURS].settings.window
+    users = link.channels(models[OURS].test_rows()[:PICTURED_USERS])
+    true = users[np.argsort(nmse(users, round_trips[OURS](users)))[len(users) // 2]][None]
+    shown = {"original": true} | {net: round_trip(true) for net, round_trip in round_trips.items()}
     transform = AngleDelay(link, Window(window.first_tap, min(32, link.subcarriers)), centred=True)
     with plotting(results.plot, len(shown), rows=2) as panels:
         for (name, channel), above, below in zip(shown.items(), panels, panels[len(shown) :], strict=False):
@@ -86,7 +87,7 @@ def pictures(results: Results) -> Findings:
 
 def classical(results: Results) -> Findings:
     """M values are M / 4 paths, so the baselines are scored where that is whole."""
-    ours = {cell.options["codeword"]: cell for cell in results.trainings[:-1]}
+    ours = {m: results.grid.cell(codeword=m) for m in CODEWORDS}
     scored = {m: evaluate(results.folder(cell), classical=True) for m, cell in ours.items() if m % 4 == 0}
     curves = {OURS: {m: results.nmse_db(cell) for m, cell in ours.items()}} | {
         name: {m: getattr(each, f"{key}_nmse_db") for m, each in scored.items()}

@@ -3,9 +3,7 @@
 import msgspec
 
 from csifpga.card import CLASS_PATHS
-from csifpga.channel.metrics import score
-from csifpga.feedback import load_model, open_trained
-from csifpga.files import Array
+from csifpga.feedback import open_trained
 from csifpga.latency.tables import Table
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.paper.findings import Claim, Findings, Results
@@ -23,28 +21,17 @@ def antennas(results: Results) -> Findings:
         transnet = Autoencoder(msgspec.structs.replace(settings, net="transnet")).frame_flops()
         sizes = {"Nr": settings.link.user_antennas, "L": settings.link.paths, "M": settings.codeword}
         records.append(sizes | results.figures(cell) | {"TransNet's FLOPs": transnet})
-    ours, theirs = (records[-1][key] / records[0][key] for key in ("FLOPs", "TransNet's FLOPs"))
+    one, four = (max(records, key=lambda each: (each["Nr"] == count, each["L"])) for count in (1, 4))
+    ours, theirs = (four[key] / one[key] for key in ("FLOPs", "TransNet's FLOPs"))
     growth = f"{ours:.2f} times from Nr = 1 to 4; TransNet's {theirs:.2f}"
     return Findings([Table.of(records)], [Claim("FLOPs are nearly flat in Nr", growth, ours < NEARLY_FLAT)])
 
 
 def subchannels(results: Results) -> Findings:
-    """A subchannel is a standard channel, so the standard link's CsiNet is tried on each as well."""
-    *wide, narrow = results.trainings
     records = [
-        {"net": cell.options["net"], "M": cell.options["codeword"], **results.figures(cell)} for cell in wide
+        {"net": cell.options["net"], "M": cell.options["codeword"], **results.figures(cell)}
+        for cell in results.trainings
     ]
-    model, settings = load_model(results.folder(narrow)), open_trained(results.folder(wide[0])).settings
-
-    def by_subchannel(channels: Array) -> Array:
-        return model.round_trip(channels.reshape(-1, *model.settings.link.shape)).reshape(channels.shape)
-
-    found, usual = score(settings.link, model.test_rows(), by_subchannel), results.figures(narrow)
-    records.append(
-        {"net": "csinet, trained on 32 antennas", "M": settings.codeword, **usual}
-        | {"NMSE, dB": found.nmse_db, "SGCS, %": 100 * found.sgcs}
-        | {key: settings.subchannels * usual[key] for key in ("bits", "FLOPs")}
-    )
     ours = max(each["NMSE, dB"] for each in records if each["net"] == OURS)
     theirs = min(each["NMSE, dB"] for each in records if each["net"] != OURS and each["M"] == 64)
     return Findings(
@@ -57,7 +44,7 @@ def subchannels(results: Results) -> Findings:
 
 
 def pcd(results: Results) -> Findings:
-    row = results.rows[results.trainings[0].name]
+    row = results.rows[results.grid.detecting().name]
     names = [
         f"{CLASS_PATHS * index + 1}-{CLASS_PATHS * (index + 1)}" for index in range(len(row["pcd_confusion"]))
     ]

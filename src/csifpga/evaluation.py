@@ -88,8 +88,7 @@ def evaluate(
     extras: dict[str, Any] = {
         f"{name}_{key}": value for name, each in others.items() for key, value in each._asdict().items()
     }
-    round_trip, frame_flops = floating_point(trained)
-    floating, fixed = score(link, rows, round_trip, conditions), None
+    floating, fixed = score(link, rows, floating_point(trained), conditions), None
     if isinstance(trained, FeedbackModel):
         fixed = score(link, rows, trained.round_trip, conditions)
         extras |= _detection(trained, rows, conditions)
@@ -100,24 +99,31 @@ def evaluate(
         (fixed or floating).sgcs,
         floating.nmse_db,
         settings.feedback_bits,
-        settings.subchannels * frame_flops,
+        settings.subchannels * _frame_flops(trained),
         **extras,
     )
 
 
-def floating_point(model: TrainedModel) -> tuple[Callable[[Array], Array], int]:
-    """The round trip in floating point, and a frame's FLOPs."""
+def floating_point(model: TrainedModel) -> Callable[[Array], Array]:
+    """The round trip."""
     settings = model.settings
     if isinstance(model, FeedbackModel) and settings.searches:
 
         def round_trip(channels: Array) -> Array:
             return settings.rebuild(model.decoder.run(model.encoder.run(settings.encoder_input(channels))[0]))
 
-        return round_trip, 2 * (model.encoder.graph.macs + model.decoder.graph.macs)
+        return round_trip
     from csifpga.model.autoencoder import Autoencoder
 
-    autoencoder = Autoencoder.load(settings, model.folder / WEIGHTS_FILE)
-    return autoencoder.round_trip, autoencoder.frame_flops()
+    return Autoencoder.load(settings, model.folder / WEIGHTS_FILE).round_trip
+
+
+def _frame_flops(model: TrainedModel) -> int:
+    if isinstance(model, FeedbackModel):
+        return 2 * (model.encoder.graph.macs + model.decoder.graph.macs)
+    from csifpga.model.autoencoder import Autoencoder
+
+    return Autoencoder(model.settings).frame_flops()
 
 
 def _detection(model: FeedbackModel, rows: PathTable, conditions: Conditions) -> dict[str, Any]:
