@@ -14,9 +14,9 @@ import numpy as np
 from csifpga.errors import BuildError, InputError
 from csifpga.files import Array, digest
 from csifpga.programs import COMPILER, Program, newest_build, run_program
-from csifpga.rtl.cxxrtl import in_small_functions, runtime_headers, with_plain_contents
+from csifpga.rtl import cxxrtl
 from csifpga.rtl.interface import RESET, AxiPort
-from csifpga.rtl.yosys import copy_verilog, run_yosys
+from csifpga.rtl.yosys import YOSYS, copy_verilog, run_yosys
 
 VERILATOR = Program("verilator", "VERILATOR", "install Verilator")
 CHOICE = "CSIFPGA_SIMULATOR"
@@ -79,7 +79,9 @@ class Simulator:
     @cached_property
     def executable(self) -> Path:
         kind = chosen_simulator(gate_level=self.library is not None)
-        key = digest(kind, self._signals(kind), *self.sources, *sorted(TESTBENCH.iterdir()), Path(__file__))
+        tools = [each.identity() for each in (COMPILER, YOSYS, *[VERILATOR] * (kind == "verilator"))]
+        recipe = (*sorted(TESTBENCH.iterdir()), Path(__file__), Path(cxxrtl.__file__))
+        key = digest(tools, self._signals(kind), *self.sources, *recipe)
         executable = self.cache.resolve() / f"{self.top}-{key[:16]}"
         if not executable.exists():
             with tempfile.TemporaryDirectory() as scratch, newest_build(executable) as new:
@@ -134,8 +136,17 @@ class Simulator:
         model = f"-DMODEL=<on_{kind}.h>"
         if kind == "cxxrtl":
             source = scratch / "model.cpp"
-            source.write_text(in_small_functions(with_plain_contents(source.read_text())))
-            flags = ["-std=c++17", "-O1", "-w", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-I.", "-I", runtime_headers()]
+            source.write_text(cxxrtl.quickened(source.read_text()))
+            flags = [
+                "-std=c++17",
+                "-O1",
+                "-w",
+                "-DNDEBUG",
+                "-DCXXRTL_NDEBUG",
+                "-I.",
+                "-I",
+                cxxrtl.runtime_headers(),
+            ]
             command = [COMPILER.locate(), *flags, model, "driver.cpp", "-o", "driver"]
         else:
             options = "--cc --exe --build -j 0 --prefix Vtop -Wno-fatal -Wno-lint -fno-expand"

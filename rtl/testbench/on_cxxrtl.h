@@ -1,4 +1,6 @@
 // The core as CXXRTL models it. One pass computes a cycle's outputs and the next state; commit() is the edge.
+#include "cxxrtl_words.h"
+
 #include "model.cpp"
 
 typedef cxxrtl_design::p_top Top;

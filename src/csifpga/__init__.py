@@ -1,5 +1,6 @@
 """CSI-feedback networks from PyTorch to bit-exact FPGA firmware. docs/reference.md describes each name."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     from csifpga.recipes import Recipe as Recipe
     from csifpga.sweeps import sweep as sweep
     from csifpga.training import train as train
+
+# Unless this is set before it is imported, onnxruntime reports its use to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "BuildError": "errors",

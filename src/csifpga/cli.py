@@ -3,14 +3,18 @@
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import csifpga
 from csifpga.arguments import parser
 from csifpga.errors import BuildError, InputError
+from csifpga.outputs import own_file
 
 Options = dict[str, Any]
+WRITE_FILES = ("encode", "decode", "run", "explore", "data")
+"""The commands whose `--out` is a file."""
 
 
 def _take(options: Options, *names: str) -> Options:
@@ -23,14 +27,6 @@ def _target(options: Options) -> "csifpga.Target":
 
 def _conditions(options: Options) -> "csifpga.Conditions":
     return csifpga.Conditions(**_take(options, "snr_db", "timing_offset_ns", "hold_out_x_m"))
-
-
-def _paths(options: Options) -> tuple[Path, Path]:
-    source, out = options.pop("input"), options.pop("out")
-    for result in (out, options.get("waveform")):
-        if result and result.exists() and result.samefile(source):
-            raise InputError(f"{result} is the input, and would be overwritten")
-    return source, out
 
 
 def _link(options: Options) -> "csifpga.Link":
@@ -65,14 +61,14 @@ def _eval(options: Options) -> None:
 def _encode(options: Options) -> None:
     from csifpga.files import read_array
 
-    source, out = _paths(options)
+    source, out = options.pop("input"), options.pop("out")
     csifpga.load_model(**options).encode(read_array(source), source=source).save(out)
 
 
 def _decode(options: Options) -> None:
     from csifpga.files import write_array
 
-    source, out = _paths(options)
+    source, out = options.pop("input"), options.pop("out")
     write_array(out, csifpga.load_model(**options).decode(csifpga.Payload.load(source), source=source))
 
 
@@ -99,7 +95,7 @@ def _run(options: Options) -> None:
     from csifpga.files import read_array
     from csifpga.flow.engines import save_outputs
 
-    source, out = _paths(options)
+    source, out = options.pop("input"), options.pop("out")
     save_outputs(out, csifpga.run(x=read_array(source), source=source, **options))
 
 
@@ -212,6 +208,27 @@ COMMANDS: dict[str, Callable[[Options], None]] = {
 }
 
 
+def _carry_out(command: str, options: Options) -> None:
+    results = [options[key] for key in ("out", "waveform") if key in options and command in WRITE_FILES]
+    inputs = [Path(options[key]) for key in ("input", "data", "calibration") if key in options]
+    with ExitStack() as guards:
+        for result in results:
+            if result.resolve() in map(Path.resolve, inputs):
+                raise InputError(f"{result} is the input, and would be overwritten")
+            guards.enter_context(own_file(result))
+        COMMANDS[command](options)
+
+
+def _message(error: Exception) -> str:
+    """A failed copy names its destination, and a folder's copy only its first failure."""
+    match error:
+        case OSError(args=([(_, _, str(reason)), *_],)):
+            return reason
+        case OSError(filename=file, filename2=destination) if file:
+            return f"{destination or file}: {error.strerror}"
+    return str(error)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if a build or check failed, or 2 for bad input."""
     options = vars(parser().parse_args(arguments))
@@ -219,10 +236,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
     try:
-        COMMANDS[options.pop("command")](options)
+        _carry_out(options.pop("command"), options)
     except (InputError, BuildError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(f"csifpga: {f'{error.filename}: {error.strerror}' if named else error}", file=sys.stderr)  # type: ignore[union-attr]
+        print(f"csifpga: {_message(error)}", file=sys.stderr)
         return 1 if isinstance(error, BuildError) else 2
     except KeyboardInterrupt:
         return 130

@@ -30,6 +30,11 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(scratch)):
+            raise
+        reason = error.strerror or "No space left, it seems"  # NumPy reports only a short write
+        raise OSError(error.errno, reason, str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
 

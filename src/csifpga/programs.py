@@ -86,7 +86,7 @@ def run_program(
             failure = f"was stopped after {limit_s:g} s"
     printed = log.read_text(errors="replace")
     if failure:
-        tail = "\n".join(printed.splitlines()[-LOG_TAIL_LINES:])
+        tail = "\n".join(printed.splitlines()[-LOG_TAIL_LINES:]) or "(empty: is no space left?)"
         raise BuildError(f"{Path(arguments[0]).name} {failure}; the end of {log}:\n{tail}")
     return printed
 
