@@ -1,7 +1,11 @@
 """Each command and its Python function on a small input, and on ten times the usual one."""
 
 import shutil
+import sys
+from contextlib import chdir
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,65 +17,88 @@ from csifpga.channel.paths import REFERENCE_SITE
 from csifpga.export.from_torch import export_module
 from csifpga.latency.tables import Table
 
-SIZES = {"small": (200, 2000, 2), "large": (20_000, 200_000, 32)}
-"""Channels, a site's users, and a network's filters. Usual are 2,000, 20,000, and a tenth of the MACs."""
+
+class Size(NamedTuple):
+    channels: int
+    users: int
+    filters: int
+    """Of a network with two convs. 32 give ten times the MACs of HS-PINNnet."""
+    builds: int
+    cells: int
 
 
-def prepare(folder: Path, channels: int, users: int, filters: int) -> None:
+SIZES = {"small": Size(200, 2000, 2, 1, 2), "large": Size(20_000, 200_000, 32, 40, 20)}
+
+
+def prepare(folder: Path, size: Size) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     with np.load(REFERENCE_SITE) as site:
-        rows = np.resize(np.arange(len(site["gain"])), users)
-        np.savez(folder / "site.npz", **{key: site[key][rows] for key in site if site[key].ndim})
-    table = csifpga.read_data(folder / "site.npz")[:channels]
+        for name, users in (("site", size.users), ("few", 100)):
+            rows = np.resize(np.arange(len(site["gain"])), users)
+            np.savez(folder / f"{name}.npz", **{key: site[key][rows] for key in site if site[key].ndim})
+    table = csifpga.read_data(folder / "site.npz")[: size.channels]
     np.save(folder / "h.npy", csifpga.Link().channels(table).astype(np.complex64))
     torch.manual_seed(0)
-    layers = [torch.nn.Conv2d(inputs, filters, 3, padding=1) for inputs in (2, filters)]
-    head = torch.nn.MaxPool2d(4), torch.nn.Flatten(), torch.nn.Linear(32 * filters, 16)
+    first, second = (torch.nn.Conv2d(inputs, size.filters, 3, padding=1) for inputs in (2, size.filters))
+    head = torch.nn.MaxPool2d(4), torch.nn.Flatten(), torch.nn.Linear(32 * size.filters, 16)
     x = np.random.default_rng(0).normal(size=(200, 2, 32, 16))
-    model = export_module(torch.nn.Sequential(layers[0], torch.nn.ReLU(), layers[1], *head), x)
+    model = export_module(torch.nn.Sequential(first, torch.nn.ReLU(), second, *head), x)
     (folder / "net.onnx").write_bytes(model.SerializeToString())
     np.save(folder / "x.npy", x)
+    (folder / "grid.toml").write_text(
+        f'[[train]]\ndata = "few.npz"\nepochs = 1\nseed = {[*range(size.cells)]}'
+    )
 
 
-def runs(at: Path) -> dict[str, tuple[str, str]]:
+def runs(size: Size) -> dict[str, tuple[str, str]]:
     """A command line, and the same in Python. Each writes where the other does not."""
-    own = f"'{at}/net.onnx', calibration='{at}/x.npy'"
+    file, network = "net.onnx --calibration x.npy", "'net.onnx', calibration='x.npy'"
+    scene = "Trace('simple_street_canyon', (0, 0, 10), (-40, 40, -5, 5), reflections=1, "
+    tracing = (
+        "simple_street_canyon --base-station 0 0 10 --area -40 40 -5 5 --reflections 1 "
+        f"--users {size.users} --out a.npz",
+        f"trace_data({scene}users={size.users}), 'b.npz')",
+    )
     return {
-        "data show": (f"{at}/site.npz", f"show_data('{at}/site.npz')"),
-        "train": (
-            f"--data {at}/site.npz --epochs 1 --out {at}/a",
-            f"train('{at}/b', data='{at}/site.npz', epochs=1)",
-        ),
-        "eval": (f"--data {at}/h.npy", f"evaluate(data='{at}/h.npy')"),
-        "encode": (f"{at}/h.npy --out {at}/f.npz", f"load_model().encode(numpy.load('{at}/h.npy'))"),
-        "decode": (f"{at}/f.npz --out {at}/r.npy", f"load_model().decode(Payload.load('{at}/f.npz'))"),
+        "data show": ("site.npz", "show_data('site.npz')"),
+        **({"data trace": tracing} if find_spec("sionna") else {}),
+        "train": ("--data site.npz --epochs 1 --out a", "train('b', data='site.npz', epochs=1)"),
+        "eval": ("--data h.npy", "evaluate(data='h.npy')"),
+        "encode": ("h.npy --out f.npz", "load_model().encode(numpy.load('h.npy'))"),
+        "decode": ("f.npz --out r.npy", "load_model().decode(Payload.load('f.npz'))"),
         "synth": (
-            f"{at}/net.onnx --calibration {at}/x.npy --out {at}/c --no-yosys --no-vendor",
-            f"synth({own}, out='{at}/d', yosys=False, vendor=False)",
+            f"{file} --out c --no-yosys --no-vendor",
+            f"synth({network}, out='d', yosys=False, vendor=False)",
         ),
-        "run": (
-            f"{at}/c {at}/x.npy --engine csim --out {at}/y.npy",
-            f"run('{at}/d', numpy.load('{at}/x.npy'), engine='csim')",
+        "run": ("c x.npy --engine rtl --out y.npy", "run('d', numpy.load('x.npy'), engine='rtl')"),
+        "verify": ("c", "verify('d')"),
+        "latency": ("c " * size.builds, f"read_latency(*['d'] * {size.builds})"),
+        "compare": ("a", "compare(['b'])"),
+        "explore": (file, f"explore({network})"),
+        "pnr": (
+            f"{file} --multipliers 4 --clock-mhz 100 --out e",
+            f"pnr({network}, multipliers=4, clock_mhz=100, out='g')",
         ),
-        "verify": (f"{at}/c", f"verify('{at}/d')"),
-        "latency": (f"{at}/c", f"read_latency('{at}/d')"),
-        "compare": (f"{at}/a", f"compare(['{at}/b'])"),
-        "explore": (f"{at}/net.onnx --calibration {at}/x.npy", f"explore({own})"),
+        "sweep": ("grid.toml --out i", "sweep('grid.toml', out='j')"),
+        "paper": (
+            "--data site.npz --only pcd --epochs 1 --out k",
+            "reproduce('l', data='site.npz', only=['pcd'], epochs=1)",
+        ),
+        "doctor": ("", "doctor()"),
     }
 
 
 def scaling() -> str:
     """Each figure is of a new process, so it includes the imports."""
     records: dict[str, dict[str, str]] = {}
-    for size, counts in SIZES.items():
-        prepare(folder := HOME / f"scaling-{size}", *counts)
-        for name, (line, call) in runs(folder).items():
-            function = call.partition("(")[0]
-            script = f"import numpy; from csifpga import Payload, {function}; {call}"
-            for way, cost in (
-                ("command", command(*name.split(), *line.split())),
-                ("Python", python("-c", script)),
-            ):
-                records.setdefault(name, {"": name})[f"{size}, {way}"] = "{:.1f} s, {} MB".format(*cost)
+    for label, size in SIZES.items():
+        prepare(folder := HOME / f"scaling-{label}", size)
+        for name, (line, call) in runs(size).items():
+            script = f"import numpy; from csifpga import Payload, Trace, {call.partition('(')[0]}; {call}"
+            with chdir(folder):
+                costs = {"command": command(*name.split(), *line.split()), "Python": python("-c", script)}
+            cells = {f"{label}, {way}": "{:.1f} s, {:,} MB".format(*cost) for way, cost in costs.items()}
+            print(name, cells, file=sys.stderr)
+            records.setdefault(name, {"": name}).update(cells)
     return Table.of(list(records.values())).render("md")

@@ -15,12 +15,12 @@ from csifpga.flow.build import Source
 from csifpga.latency.summary import Fidelity
 from csifpga.network import precision
 from csifpga.network.integer import Network, quantise
+from csifpga.network.widths import DEFAULT_ERROR_DB
 
 if TYPE_CHECKING:
     import torch
 
 Inputs: TypeAlias = "str | Path | Array | torch.Tensor"
-DEFAULT_ERROR_DB = -40
 ERROR_RANGE_DB = (-100, -3)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from csifpga.errors import BuildError, InputError
 from csifpga.feedback import DEFAULT_MODEL
-from csifpga.files import read_record, write_record
+from csifpga.files import read_record, to_json, write_record
 from csifpga.flow import build, hardware
 from csifpga.flow.build import BuiltDesign
 from csifpga.flow.engines import stream_input
@@ -21,7 +21,7 @@ from csifpga.flow.sources import sources
 from csifpga.flow.stages import Stage, stage_names
 from csifpga.flow.verification import saturating_inputs, typical_inputs
 from csifpga.latency.report import DesignReport
-from csifpga.latency.tables import Table, to_json
+from csifpga.latency.tables import Table
 from csifpga.locking import locked
 from csifpga.plan.target import Target
 from csifpga.rtl import ecp5, frames

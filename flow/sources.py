@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
@@ -89,11 +89,11 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
     from csifpga.model.autoencoder import Autoencoder
 
     shipped: Network = getattr(trained, design)
-    inner = []
+    samples, inner = cache(partial(_samples, trained)), []
     if not trained.settings.searches:
         floating = Autoencoder.load(trained.settings, trained.folder / WEIGHTS_FILE)
         inner = [
-            (getattr(trained, name).graph, floating.export(name, _samples(trained, name)[:200]))
+            (getattr(trained, name).graph, floating.export(name, samples(name)[:200]))
             for name in INSIDE.get(design, [design])
             if name in trained.designs
         ]
@@ -104,4 +104,4 @@ def _export_trained(trained: FeedbackModel, design: str, folder: Path) -> None:
         raise InputError(f"{trained.folder}: {WEIGHTS_FILE} and the .npz files hold different networks")
     (folder / ONNX_FILE).write_bytes(model.SerializeToString())
     network.save(folder / NETWORK_FILE)
-    write_array(folder / SAMPLES_FILE, _samples(trained, design).astype(np.float32))
+    write_array(folder / SAMPLES_FILE, samples(design).astype(np.float32))

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
+from csifpga.files import to_json
 from csifpga.latency.report import DesignReport
-from csifpga.latency.tables import Table, to_json
+from csifpga.latency.tables import Table
 from csifpga.plots import plotting
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import msgspec
 from tabulate import tabulate
 
+from csifpga.files import to_json
+
 Cell = str | int | float | None
 STYLES = {"table": "simple", "md": "pipe", "tex": "latex_booktabs"}
 
@@ -70,10 +72,6 @@ def text_of(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:,.2f}"
     return "?" if cell is None else f"{cell:,}" if isinstance(cell, int) else " ".join(cell.split())
-
-
-def to_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value)).decode()
 
 
 def render_tables(tables: Sequence[Table], form: str) -> str:

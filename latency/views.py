@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import msgspec
 
+from csifpga.files import to_json
 from csifpga.latency.report import DesignReport, rates
 from csifpga.latency.summary import Summary, Verification
-from csifpga.latency.tables import Cell, Table, render_tables, to_json
+from csifpga.latency.tables import Cell, Table, render_tables
 
 Record = dict[str, Cell]
 RESOURCE_NAMES = {

@@ -17,6 +17,7 @@ from csifpga.network.layers import Coded, Curve, Leak, Weighted, only_moves_valu
 Distortion = Callable[[list[Array], list[Array]], float]
 """A power ratio: how far the second outputs lie from the first, exact ones."""
 
+DEFAULT_ERROR_DB = -40
 MIN_BITS = 4
 PROBE_BITS = 9
 PROBE_ROWS = 256
@@ -40,7 +41,7 @@ def choose_formats(
     graph: Graph,
     samples: Array,
     *,
-    target_db: float = -40,
+    target_db: float = DEFAULT_ERROR_DB,
     distortion: Distortion = relative_error,
     pinned: Mapping[str, Fixed] | None = None,
 ) -> Formats:

@@ -7,6 +7,7 @@ from csifpga.files import Array
 from csifpga.network.integer import Network
 from csifpga.network.layers import Leak, Matrix, Scale, Weighted
 from csifpga.plan.kernels import Mac
+from csifpga.plan.operations import table_bits
 from csifpga.plan.pipelines import table_stages
 from csifpga.rtl.arithmetic import multiply, round_to
 from csifpga.rtl.memories import ring, table
@@ -23,8 +24,7 @@ def _weight_codes(network: Network, layer: Weighted) -> tuple[Array, Array]:
 def _constants(
     pipe: Pipeline, values: Array, advance: Delayed, stage: int, name: str, runs: tuple[int, int] = (1, 1)
 ) -> list[Value]:
-    bits = int(max(values.max(), ~values.min())).bit_length() + 1
-    return table(pipe.m, values, bits, advance, stage, name, runs)
+    return table(pipe.m, values, table_bits(values), advance, stage, name, runs)
 
 
 def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Value) -> Value:

@@ -1,5 +1,6 @@
 """A top-level module with a core's clock, reset and ports, and its Verilog."""
 
+import gc
 from collections.abc import Iterable, Iterator
 
 from amaranth import ClockDomain, Module, Signal
@@ -51,4 +52,12 @@ class Shell:
 
     def verilog(self, name: str, more_ports: Iterable[Signal] = ()) -> str:
         ports = [self.clock, self.reset_n, *(signal for axi in self.axi for signal in axi), *more_ports]
-        return str(verilog.convert(self.module, name, ports=ports, emit_src=False, strip_internal_attrs=True))
+        collecting = gc.isenabled()
+        gc.disable()  # Amaranth makes an object for each bit, and looking for garbage would treble the time
+        try:
+            return str(
+                verilog.convert(self.module, name, ports=ports, emit_src=False, strip_internal_attrs=True)
+            )
+        finally:
+            if collecting:
+                gc.enable()

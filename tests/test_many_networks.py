@@ -1,18 +1,14 @@
 """ACRNet and ten random networks through the whole build. It takes ten minutes, so CI leaves it out."""
 
-import os
-
 import pytest
 import torch
 
 import csifpga
 import modules
 import networks
-from checks import assert_exact_and_on_time
+from checks import assert_exact_and_on_time, long
 
-pytestmark = pytest.mark.skipif(
-    "CSIFPGA_LONG_TESTS" not in os.environ, reason="CSIFPGA_LONG_TESTS is not set"
-)
+pytestmark = long
 
 
 def assert_builds(folder, **source):

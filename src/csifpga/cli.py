@@ -13,8 +13,8 @@ from csifpga.errors import BuildError, InputError
 from csifpga.outputs import own_file
 
 Options = dict[str, Any]
-WRITE_FILES = ("encode", "decode", "run", "explore", "data")
-"""The commands whose `--out` is a file."""
+REPLACE_FILES = ("encode", "decode", "run", "explore", "show")
+"""The commands whose `--out` is a file that an earlier run may have left."""
 
 
 def _take(options: Options, *names: str) -> Options:
@@ -166,7 +166,7 @@ def _sweep(options: Options) -> None:
 
 
 def _paper(options: Options) -> None:
-    from csifpga.latency.tables import to_json
+    from csifpga.files import to_json
     from csifpga.paper.findings import claim_table
 
     form = options.pop("format")
@@ -179,7 +179,8 @@ def _paper(options: Options) -> None:
 
 
 def _doctor(options: Options) -> None:
-    from csifpga.latency.tables import Table, to_json
+    from csifpga.files import to_json
+    from csifpga.latency.tables import Table
 
     found, form = csifpga.doctor(), options["format"]
     rows = [[each.tool, each.adds, each.path or f"missing: {each.remedy}"] for each in found]
@@ -209,7 +210,8 @@ COMMANDS: dict[str, Callable[[Options], None]] = {
 
 
 def _carry_out(command: str, options: Options) -> None:
-    results = [options[key] for key in ("out", "waveform") if key in options and command in WRITE_FILES]
+    guarded = ("out", "waveform") if options.get("action", command) in REPLACE_FILES else ()
+    results = [options[key] for key in guarded if key in options]
     inputs = [Path(options[key]) for key in ("input", "data", "calibration") if key in options]
     with ExitStack() as guards:
         for result in results:

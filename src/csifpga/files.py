@@ -132,6 +132,10 @@ def read_record(path: Path, kind: type[Record]) -> Record:
     return parse_record(path.read_bytes(), kind, path)
 
 
+def to_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()
+
+
 def write_record(path: Path, record: msgspec.Struct) -> None:
     with replacing(path) as scratch:
-        scratch.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+        scratch.write_text(to_json(record) + "\n", encoding="utf-8")

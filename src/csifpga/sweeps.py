@@ -17,8 +17,8 @@ from typing import Any, NamedTuple, cast
 
 from csifpga.arguments import check_arguments
 from csifpga.errors import BuildError, InputError
-from csifpga.files import digest, read_toml
-from csifpga.latency.tables import Table, to_json
+from csifpga.files import digest, read_toml, to_json
+from csifpga.latency.tables import Table
 from csifpga.locking import locked
 from csifpga.programs import cores, run_program
 

@@ -1,9 +1,15 @@
 """What must hold of any finished build."""
 
+import os
+
+import pytest
+
 from csifpga.flow.build import open_build
 from csifpga.flow.engines import rtl_simulator, stream_input
 from csifpga.flow.verification import typical_inputs
 from csifpga.rtl import frames
+
+long = pytest.mark.skipif("CSIFPGA_LONG_TESTS" not in os.environ, reason="CSIFPGA_LONG_TESTS is not set")
 
 
 def near(planned, simulated):
