@@ -52,14 +52,19 @@ def candidates(trace: SimpleNamespace, scene: Any) -> Any:
     return points[1:][roofed[1:] == roofed[0]]
 
 
+def place_users(scene: Any, points: Any) -> None:
+    """Sionna gathers its receivers' places one by one, which takes longer than tracing a small scene."""
+    zeros = np.zeros_like(points.T)
+    places, unturned, centred = (mitsuba.Point3f(*each) for each in (points.T, zeros, zeros))
+    scene.targets = lambda *_: (places, unturned, centred, mitsuba.Vector3f(*zeros))
+
+
 def paths_of(trace: SimpleNamespace) -> dict[str, Any]:
     scene, solver = open_scene(trace), rt.PathSolver()
-    receivers = [rt.Receiver(f"rx{index}", position=[0, 0, 0]) for index in range(BATCH_USERS)]
-    scene.add(receivers)
+    scene.add([rt.Receiver(f"rx{index}", position=[0, 0, 0]) for index in range(BATCH_USERS)])
     points, batches, found = candidates(trace, scene), [], 0
     for batch in points[: len(points) // BATCH_USERS * BATCH_USERS].reshape(-1, BATCH_USERS, 3):
-        for receiver, point in zip(receivers, batch, strict=True):
-            receiver.position = point.tolist()
+        place_users(scene, batch)
         paths = solver(
             scene,
             max_depth=trace.reflections,
