@@ -12,6 +12,7 @@ from csifpga.files import Array
 PIXELS = 2
 """To a beam or a tap."""
 KERNEL_PIXELS = 4
+"""The firmware's `search.TAPS`, which refuses a table of any other width."""
 KAISER_BETA = 8.5
 """Gives the least interpolation error for these two."""
 MARGIN = 2

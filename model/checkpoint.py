@@ -1,22 +1,16 @@
-"""The state of an unfinished training, in one safetensors file, and the folder that it ends as."""
+"""The state of an unfinished training, in one safetensors file."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import numpy as np
 import safetensors.torch
-import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from csifpga.card import Card, Settings
-from csifpga.channel.metrics import score
-from csifpga.channel.paths import PathTable
-from csifpga.codec import Codec
+from csifpga.card import Settings
 from csifpga.errors import InputError
-from csifpga.feedback import CARD_FILE, TEST_ROWS_FILE
-from csifpga.files import parse_record, replacing, write_record
+from csifpga.files import parse_record, replacing
 from csifpga.network.integer import Formats
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -59,30 +53,3 @@ class Checkpoint:
             key.removeprefix("optimiser/"): value for key, value in tensors.items() if key not in model
         }
         return cls(progress, model, optimiser)
-
-
-def seed_epoch(settings: Settings, stage: int, number: int) -> None:
-    """Each epoch has a seed of its own, so that a resumed training draws the same numbers."""
-    torch.manual_seed(int(np.random.SeedSequence([settings.seed, stage, number]).generate_state(1)[0]))
-
-
-def finish(
-    folder: Path,
-    settings: Settings,
-    codec: Codec | None,
-    validation: PathTable,
-    test: PathTable,
-    float_db: float | None,
-    seconds: float,
-) -> None:
-    """A model has a `codec`, a `float_db`, or both."""
-    for design in settings.networks if codec else ():
-        getattr(codec, design).save(folder / f"{design}.npz")
-    test.save(folder / TEST_ROWS_FILE, settings.link.paths)
-    nmse_db = (
-        score(settings.link, validation, codec.round_trip, settings.conditions)[0] if codec else float_db
-    )
-    assert nmse_db is not None
-    card = Card(settings, round(seconds), float_db, nmse_db)
-    write_record(folder / CARD_FILE, card)  # last: it marks the training as finished
-    (folder / CHECKPOINT_FILE).unlink()

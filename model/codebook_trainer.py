@@ -1,20 +1,19 @@
 """Training `hs-pinnnet-plus`: short trials choose the codebook's shape, and a long run then learns it."""
 
 import math
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Never
 
 from tqdm import tqdm
 
-from csifpga.card import Settings
 from csifpga.channel.metrics import score
 from csifpga.channel.paths import PathTable
 from csifpga.codec import Codec
-from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress, finish, seed_epoch
+from csifpga.model.checkpoint import Checkpoint, Progress
 from csifpga.model.codebook import Entries, Shape, Site
 from csifpga.model.codebook_networks import codebook_networks
+from csifpga.model.resumable import Resumable
 
 LARGEST = Shape(paths=8, entry_bits=13, shift_bits=6)
 """Larger ones cost much block RAM and latency."""
@@ -24,13 +23,10 @@ WORTH_DB = 0.1
 """What another shape must gain in its trial."""
 
 
-class CodebookTrainer:
+class CodebookTrainer(Resumable):
     def __init__(self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path):
-        self.progress = start.progress if isinstance(start, Checkpoint) else start
-        self.started = time.perf_counter() - self.progress.seconds
-        self.settings: Settings = self.progress.settings
-        self.folder = folder
-        training, self.validation, self.test = split
+        super().__init__(start, split, folder)
+        training = self.training
         self.site = Site(self.settings, training)
         self.users = min(self.settings.recipe.batch, 4 * len(training))
         self.largest = LARGEST._replace(entry_bits=min(LARGEST.entry_bits, len(training).bit_length()))
@@ -51,9 +47,7 @@ class CodebookTrainer:
                 )
                 bar.update()
         assert self.entries is not None
-        codec = self._codec(self.entries, 3 * self.users)
-        seconds = time.perf_counter() - self.started
-        finish(self.folder, self.settings, codec, self.validation, self.test, None, seconds)
+        self.finish(self._codec(self.entries, 3 * self.users), None)
 
     def choose_shape(self, bar: "tqdm[Never]") -> Shape:
         """From a rule of thumb, change each number in turn for as long as the validation rows gain by it."""
@@ -91,17 +85,15 @@ class CodebookTrainer:
     def _epoch(
         self, entries: Entries | None, shape: Shape, number: int, epochs: int, users: int
     ) -> tuple[Entries, float]:
-        seed_epoch(self.settings, 0, number)
+        self.seed_epoch(0, number)
         rate = self.settings.recipe.learning_rate
         return self.site.improve(
             entries or self.site.start(shape), self.site.draw(users), rate, number / epochs
         )
 
     def _codec(self, entries: Entries, users: int) -> Codec:
-        seed_epoch(self.settings, 1, 0)
+        self.seed_epoch(1, 0)
         return Codec(self.settings, *codebook_networks(self.settings, self.site, entries, users))
 
     def _save(self) -> None:
-        self.progress.seconds = time.perf_counter() - self.started
-        state = self.entries._asdict() if self.entries else {}
-        Checkpoint(self.progress, state, {}).save(self.folder / CHECKPOINT_FILE)
+        self.save(self.entries._asdict() if self.entries else {}, {})

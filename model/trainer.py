@@ -1,7 +1,6 @@
 """The training loop: floating point, then quantisation-aware, with a checkpoint after each epoch."""
 
 import math
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,9 +16,10 @@ from csifpga.feedback import WEIGHTS_FILE
 from csifpga.files import replacing
 from csifpga.model.autoencoder import Autoencoder
 from csifpga.model.calibrate import calibrate, export_graphs
-from csifpga.model.checkpoint import CHECKPOINT_FILE, Checkpoint, Progress, finish, seed_epoch
+from csifpga.model.checkpoint import Checkpoint, Progress
 from csifpga.model.objective import Objective
 from csifpga.model.optimiser import Optimiser
+from csifpga.model.resumable import Resumable
 from csifpga.network.integer import quantise
 
 ROUNDED_SHARE = 0.03
@@ -28,17 +28,14 @@ ROUNDED_LEARNING_RATE = 2e-5
 CALIBRATION_ROWS = 2000
 
 
-class Trainer:
+class Trainer(Resumable):
     def __init__(
         self, start: Progress | Checkpoint, split: Sequence[PathTable], folder: Path, gpu: bool = False
     ):
         """With `gpu`, the floating-point epochs run on a CUDA device if there is one."""
-        self.progress = start.progress if isinstance(start, Checkpoint) else start
-        self.started = time.perf_counter() - self.progress.seconds
-        self.settings = settings = self.progress.settings
-        self.folder = folder
-        training, self.validation, self.test = split
-        training = settings.conditions.delayed(training)
+        super().__init__(start, split, folder)
+        settings = self.settings
+        training = settings.conditions.delayed(self.training)
         self.objective = Objective(settings, training)
         spread = slice(None, None, math.ceil(len(training) * settings.subchannels / CALIBRATION_ROWS))
         estimates = settings.conditions.estimated(settings.link.channels(training[spread]), seed=0)
@@ -72,18 +69,16 @@ class Trainer:
                 nmse = self.epoch(
                     *((epoch - epochs, rounded_epochs) if progress.formats else (epoch, epochs))
                 )
-                progress.epochs_done, progress.seconds = epoch + 1, time.perf_counter() - self.started
-                Checkpoint(progress, self.model.state_dict(), self.optimiser.state()).save(
-                    self.folder / CHECKPOINT_FILE
-                )
+                progress.epochs_done = epoch + 1
+                self.save(self.model.state_dict(), self.optimiser.state())
                 bar.set_postfix_str(f"training NMSE {10 * math.log10(nmse):.2f} dB", refresh=False)
                 bar.update()
-        self._finish()
+        self._export()
 
     def epoch(self, number: int, epochs: int) -> float:
         """Run one of a stage's `epochs`, and return its mean NMSE."""
         recipe, rounded = self.settings.recipe, bool(self.progress.formats)
-        seed_epoch(self.settings, rounded, number)
+        self.seed_epoch(rounded, number)
         batches = torch.randperm(len(self.objective)).tensor_split(
             max(1, len(self.objective) // recipe.batch)
         )
@@ -112,7 +107,7 @@ class Trainer:
             design.round_to(self.progress.formats[name])
         self.optimiser = Optimiser(self.model, muon=False)
 
-    def _finish(self) -> None:
+    def _export(self) -> None:
         codec, float_db = None, self.progress.float_validation_nmse_db
         if self.settings.has_firmware:
             for design in self.model.designs().values():
@@ -125,5 +120,4 @@ class Trainer:
             self.model.fold_norms()
         with replacing(self.folder / WEIGHTS_FILE) as scratch:
             scratch.write_bytes(safetensors.torch.save(self.model.state_dict()))
-        seconds = time.perf_counter() - self.started
-        finish(self.folder, self.settings, codec, self.validation, self.test, float_db, seconds)
+        self.finish(codec, float_db)

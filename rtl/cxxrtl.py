@@ -23,6 +23,11 @@ _CONTENTS = re.compile(
 
 
 _REGISTER = re.compile(r"^\twire<(\d+)> (\w+);\n", re.MULTILINE)
+_START = re.compile(r"^\t(\w+) = wire<\d+>(\{.*\});\n", re.MULTILINE)
+_COMMIT = re.compile(r"^\t\tif \((\w+)\.commit\(observer\)\).*\n", re.MULTILINE)
+_USE = re.compile(r"\b(\w+)\.(curr|next)\b")
+_HEAD = "struct p_top : public module {\n"
+_EDGE = "bool changed = memcmp(&curr, &next, sizeof curr); curr = next;"
 _WRITE = re.compile(r"(memory_\w+\.update\(.*, ([\w.]+)\.repeat<\d+>\(\)\.val\(\), \d+\);)")
 
 
@@ -34,28 +39,13 @@ def quickened(source: str) -> str:
 
 def _with_one_state(source: str) -> str:
     """All inner registers in one struct, so that a clock edge is one copy and not a branch for each."""
-    widths = {name: bits for bits, name in _REGISTER.findall(source)}
-    starts = {}
-
-    def start(line: re.Match[str]) -> str:
-        starts[line[1]] = line[2]
-        return "" if line[1] in widths else line[0]
-
-    def committed(line: re.Match[str]) -> str:
-        return "" if line[1] in widths else line[0]
-
-    source = re.sub(r"^\t(\w+) = wire<\d+>(\{.*\});\n", start, _REGISTER.sub("", source), flags=re.MULTILINE)
-    source = re.sub(r"^\t\tif \((\w+)\.commit\(observer\)\).*\n", committed, source, flags=re.MULTILINE)
-    source = re.sub(
-        r"\b(\w+)\.(curr|next)\b", lambda use: f"{use[2]}.{use[1]}" if use[1] in widths else use[0], source
-    )
+    widths, starts = {name: bits for bits, name in _REGISTER.findall(source)}, dict(_START.findall(source))
+    for pattern in (_START, _COMMIT):
+        source = pattern.sub(lambda line: "" if line[1] in widths else line[0], source)
+    source = _USE.sub(lambda use: f"{use[2]}.{use[1]}" if use[1] in widths else use[0], source)
     members = "".join(f"value<{bits}> {name}{starts.get(name, '')};\n" for name, bits in widths.items())
-    head, edge = (
-        "struct p_top : public module {\n",
-        "bool changed = memcmp(&curr, &next, sizeof curr); curr = next;",
-    )
-    source = source.replace(head, f"{head}struct {{\n{members}}} curr, next;\n", 1)
-    return source.replace("bool changed = false;", edge, 1)
+    source = _REGISTER.sub("", source).replace(_HEAD, f"{_HEAD}struct {{\n{members}}} curr, next;\n", 1)
+    return source.replace("bool changed = false;", _EDGE, 1)
 
 
 def _with_plain_contents(source: str) -> str:

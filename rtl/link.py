@@ -1,7 +1,6 @@
 """The datapaths between a raw channel and a network. `network.link` defines what each computes."""
 
 from amaranth import C, Cat, Mux, Signal, Value, signed
-from amaranth.lib.memory import Memory
 
 from csifpga.network import link
 from csifpga.network.layers import Amplify, ArgMax, Keep, Level, Pack, Synthesise, Transform
@@ -10,7 +9,7 @@ from csifpga.plan.operations import table_bits
 from csifpga.plan.pipelines import table_stages
 from csifpga.rtl.arithmetic import accumulate, dot_products, multiply, round_to, shifted_copies
 from csifpga.rtl.counters import Counter
-from csifpga.rtl.memories import lookup, rom, rows_of
+from csifpga.rtl.memories import lookup, ram, rom, rows_of
 from csifpga.rtl.pipeline import Pipeline, codes, pieces
 from csifpga.rtl.positions import PacedPosition
 
@@ -75,16 +74,8 @@ def recall(pipe: Pipeline, layer: Transform, kernel: Paced, word: Value, bits: i
     reading = pipe.flag(Cat(out_word.value[:low], out_group.value), "read_address")
     rows = []
     for row in range(kernel.parallel):
-        m.submodules[f"row{row}"] = memory = Memory(shape=len(word), depth=groups << low, init=[])
-        writer, reader = memory.write_port(), memory.read_port()
         chosen = pipe.strobe(loading & (bank.value == row), f"loading{row}").at(pipe.stage)
-        m.d.comb += [
-            writer.addr.eq(writing),
-            writer.data.eq(word),
-            writer.en.eq(chosen),
-            reader.addr.eq(reading),
-        ]
-        rows.append(pieces(reader.data, 2 * bits))
+        rows.append(pieces(ram(m, groups << low, word, chosen, writing, reading, f"row{row}"), 2 * bits))
     pipe.stage += 1
     return pipe.step([Cat(zip(*rows, strict=True))], "columns")[0]
 

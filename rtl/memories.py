@@ -67,6 +67,14 @@ def rom(m: Module, values: Array, bits: int, address: Value, name: str) -> list[
     return codes(pipe.select(pipe.step(banks, f"{name}_bank"), address[low:]), bits)
 
 
+def ram(m: Module, depth: int, word: Value, write: Value, to: Value, read_from: Value, name: str) -> Value:
+    """The word at `read_from`, a cycle later. `word` goes `to` its address whenever `write` is high."""
+    m.submodules[name] = memory = Memory(shape=len(word), depth=depth, init=[])
+    writer, reader = memory.write_port(), memory.read_port()
+    m.d.comb += [writer.addr.eq(to), writer.data.eq(word), writer.en.eq(write), reader.addr.eq(read_from)]
+    return reader.data
+
+
 def ring(m: Module, depth: int, word: Value, write: Value, read: Value, name: str) -> Value:
     """The words that were written, in turn. Each comes a cycle after `read` and stays until the next."""
     m.submodules[name] = memory = Memory(shape=len(word), depth=depth, init=[])

@@ -1,7 +1,6 @@
 """The datapaths of a codebook search. `network.search` defines what each computes."""
 
 from amaranth import C, Cat, Mux, Signal, Value
-from amaranth.lib.memory import Memory
 
 from csifpga.files import Array
 from csifpga.network.layers import Expand, Match, Peak, Shortlist
@@ -11,7 +10,7 @@ from csifpga.plan.operations import table_bits, tables
 from csifpga.plan.pipelines import table_stages
 from csifpga.rtl.arithmetic import accumulate, dot_products, extended, round_to, shifted_copies
 from csifpga.rtl.counters import Counter
-from csifpga.rtl.memories import rom
+from csifpga.rtl.memories import ram, rom
 from csifpga.rtl.pipeline import Delayed, Pipeline, codes, pieces
 from csifpga.rtl.positions import PacedPosition
 
@@ -173,15 +172,8 @@ def _patches(
     ]
     read = []
     for n, address in enumerate(addresses):
-        m.submodules[f"bank{n}"] = memory = Memory(shape=2 * UNIT.bits, depth=depth, init=[])
-        writer, reader = memory.write_port(), memory.read_port()
-        m.d.comb += [
-            writer.addr.eq(target),
-            writer.data.eq(pixels[n % len(pixels)]),
-            writer.en.eq(enables[n % TAPS**2].at(pipe.stage)),
-            reader.addr.eq(address),
-        ]
-        read.append(reader.data)
+        loaded = enables[n % TAPS**2].at(pipe.stage)
+        read.append(ram(m, depth, pixels[n % len(pixels)], loaded, target, address, f"bank{n}"))
     pipe.stage += 1
     lines = [codes(line, UNIT.bits) for line in pieces(Cat(pipe.step(read, "pixel")), 2 * TAPS * UNIT.bits)]
     return [lines[start : start + TAPS] for start in range(0, len(lines), TAPS)]
