@@ -25,9 +25,11 @@ class Size(NamedTuple):
     """Of a network with two convs. 32 give ten times the MACs of HS-PINNnet."""
     builds: int
     cells: int
+    multipliers: int
+    """For place and route."""
 
 
-SIZES = {"small": Size(200, 2000, 2, 1, 2), "large": Size(20_000, 200_000, 32, 40, 20)}
+SIZES = {"small": Size(200, 2000, 2, 1, 2, 4), "large": Size(20_000, 200_000, 32, 40, 20, 80)}
 
 
 def prepare(folder: Path, size: Size) -> None:
@@ -77,8 +79,8 @@ def runs(size: Size) -> dict[str, tuple[str, str]]:
         "compare": ("a", "compare(['b'])"),
         "explore": (file, f"explore({network})"),
         "pnr": (
-            f"{file} --multipliers 4 --clock-mhz 100 --out e",
-            f"pnr({network}, multipliers=4, clock_mhz=100, out='g')",
+            f"{file} --multipliers {size.multipliers} --clock-mhz 100 --out e",
+            f"pnr({network}, multipliers={size.multipliers}, clock_mhz=100, out='g')",
         ),
         "sweep": ("grid.toml --out i", "sweep('grid.toml', out='j')"),
         "paper": (
@@ -89,16 +91,21 @@ def runs(size: Size) -> dict[str, tuple[str, str]]:
     }
 
 
+def costs(name: str, size: Size, folder: Path) -> dict[str, str]:
+    """Each is of a new process, so it includes the imports."""
+    line, call = runs(size)[name]
+    script = f"import numpy; from csifpga import Payload, Trace, {call.partition('(')[0]}; {call}"
+    with chdir(folder):
+        found = {"command": command(*name.split(), *line.split()), "Python": python("-c", script)}
+    print(name, found, file=sys.stderr)
+    return {way: "{:.1f} s, {:,} MB".format(*cost) for way, cost in found.items()}
+
+
 def scaling() -> str:
-    """Each figure is of a new process, so it includes the imports."""
     records: dict[str, dict[str, str]] = {}
     for label, size in SIZES.items():
         prepare(folder := HOME / f"scaling-{label}", size)
-        for name, (line, call) in runs(size).items():
-            script = f"import numpy; from csifpga import Payload, Trace, {call.partition('(')[0]}; {call}"
-            with chdir(folder):
-                costs = {"command": command(*name.split(), *line.split()), "Python": python("-c", script)}
-            cells = {f"{label}, {way}": "{:.1f} s, {:,} MB".format(*cost) for way, cost in costs.items()}
-            print(name, cells, file=sys.stderr)
-            records.setdefault(name, {"": name}).update(cells)
+        for name in runs(size):
+            found = costs(name, size, folder)
+            records.setdefault(name, {"": name}).update({f"{label}, {way}": found[way] for way in found})
     return Table.of(list(records.values())).render("md")
