@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from csifpga.errors import BuildError
-from csifpga.programs import Program, run_program
+from csifpga.programs import Program, run_open_tool
 from csifpga.rtl.harness import harness_verilog
 from csifpga.rtl.interface import AxiPort
 from csifpga.rtl.netlist import Netlist
@@ -74,9 +74,9 @@ def route(netlist: Path, clock_mhz: float, seed: int, folder: Path, log: Path) -
         shutil.copyfile(netlist, scratch / "netlist.json")
         files = "--json netlist.json --report timing.json --textcfg core.config"
         command = [NEXTPNR.locate(), *f"{OPTIONS} {files}".split(), "--freq", clock_mhz, "--seed", seed]
-        run_program(command, cwd=scratch, log=log, limit_s=LIMIT_S)
+        run_open_tool(command, cwd=scratch, log=log, limit_s=LIMIT_S)
         command = [PACKER.locate(), "--compress", "core.config", "core.bit"]
-        run_program(command, cwd=scratch, log=log.with_suffix(".pack.log"), limit_s=LIMIT_S)
+        run_open_tool(command, cwd=scratch, log=log.with_suffix(".pack.log"), limit_s=LIMIT_S)
         for file in ("timing.json", "core.bit"):
             shutil.copyfile(scratch / file, folder / file)
     report = json.loads((folder / "timing.json").read_text())

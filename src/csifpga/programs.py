@@ -91,6 +91,15 @@ def run_program(
     return printed
 
 
+def run_open_tool(command: Sequence[object], *, cwd: Path, log: Path, limit_s: float) -> None:
+    """Yosys and its kin report no error when a full disk cuts short a file that they write in `cwd`."""
+    run_program(command, cwd=cwd, log=log, limit_s=limit_s)
+    if (disk := shutil.disk_usage(cwd)).total and not disk.free:
+        raise BuildError(
+            f"no space left in {cwd}, so {Path(str(command[0])).name}'s results may be cut short"
+        )
+
+
 @contextmanager
 def newest_build(executable: Path) -> Iterator[Path]:
     """Yield the path to write `<name>-<hash>` to. It then replaces those of that name with another hash."""
