@@ -8,6 +8,7 @@ import pytest
 import csifpga
 from csifpga.channel.metrics import nmse
 from csifpga.ends import full_scale
+from csifpga.outputs import own_file
 
 
 def test_hs_pinnnet_meets_its_accuracy_and_cost(cli):
@@ -67,7 +68,8 @@ def with_row(value):
 )
 def test_bad_channels_are_named_and_the_old_payload_stays(spoil, message, channels, refused, tmp_path):
     np.save(tmp_path / "h.npy", spoil(channels))
-    (tmp_path / "f.npz").write_text("earlier")
+    with own_file(tmp_path / "f.npz"):
+        (tmp_path / "f.npz").write_text("earlier")
     assert message in refused("encode", tmp_path / "h.npy", "--out", tmp_path / "f.npz")
     assert (tmp_path / "f.npz").read_text() == "earlier"
 
