@@ -49,21 +49,18 @@ def timed(runs: dict[str, tuple[object, ...]]) -> str:
 
 
 def commands() -> str:
-    build = HOME / "timed"
-    shutil.rmtree(build, ignore_errors=True)
-    synth = ("synth", "--out", build, "--designs", "encoder", "--no-vendor")
-    runs = {
-        "synth --designs encoder, from nothing": synth,
-        "the same, with nothing changed": synth,
-        "verify": ("verify", build),
-        "latency": ("latency", build),
+    """On the shipped models. Also draws docs/explore.png."""
+    plot = HOME / "explore.png"
+    runs: dict[str, tuple[object, ...]] = {
         "eval": ("eval",),
         "eval hs-pinnnet-plus --nomp": ("eval", "hs-pinnnet-plus", "--nomp"),
         "compare": ("compare",),
-        "explore": ("explore",),
+        "explore --out PLOT": ("explore", "--out", plot),
         "--help": ("--help",),
     }
-    return timed(runs)
+    table = timed(runs)
+    shutil.copyfile(plot, "docs/explore.png")
+    return table
 
 
 def csim() -> str:
@@ -74,16 +71,11 @@ def csim() -> str:
     for design in ("encoder", "decoder"):
         for count in (100, 1000):
             x = np.load(HOME / "tuned" / design / "samples.npy")[:count]
-            tuned, stock, rtl = (
-                count / best_seconds(csifpga.run, HOME / kernels, x, design=design, engine=engine)
-                for kernels, engine in (("tuned", "csim"), ("stock", "csim"), ("tuned", "rtl"))
+            tuned, stock = (
+                count / best_seconds(csifpga.run, HOME / kernels, x, design=design, engine="csim")
+                for kernels in ("tuned", "stock")
             )
-            rates = {
-                "csim, a second": round(tuned),
-                "stock csim": round(stock),
-                "ratio": tuned / stock,
-                "rtl": round(rtl),
-            }
+            rates = {"csim, a second": round(tuned), "stock csim": round(stock), "ratio": tuned / stock}
             records.append({"design": design, "samples": count} | rates)
     return Table.of(records).render("md")
 
