@@ -14,12 +14,9 @@ def cycles() -> str:
     """Each design against the two yardsticks, and each model against HS-PINNnet."""
     designs, totals = [], []
     for budget in (128, 360, 1024):
-        summaries = csifpga.compare(
-            ("hs-pinnnet", "csinet", "crnet"),
-            target=csifpga.Target(multipliers=budget),
-            simulate=True,
-            out=HOME / f"at{budget}",
-        )
+        models, target = ("hs-pinnnet", "csinet", "crnet"), csifpga.Target(multipliers=budget)
+        summaries = csifpga.compare(models, target, simulate=True, out=HOME / f"at{budget}")
+        plans = csifpga.compare(models, target)
         latencies = {each.model: sum(design.latency_cycles for design in each.designs) for each in summaries}
         ours = latencies["hs-pinnnet"]
         totals.append(
@@ -37,12 +34,13 @@ def cycles() -> str:
                 "latency / limit": design.latency_cycles / design.limit_cycles,
                 "interval / limit": design.interval_cycles / design.limit_cycles,
                 "latency / stock": design.latency_cycles / design.stock_cycles,
+                "HLS estimate": design.hls_estimate_cycles,
                 "plan's worst miss": max(
-                    abs(design.hls_estimate_cycles - design.latency_cycles),
+                    abs(plan.latency_cycles - design.latency_cycles),
                     *(abs(layer.hls_estimate_cycles - layer.cycles) for layer in design.layers),
                 ),
             }
-            for design in views.all_designs(summaries)
+            for design, plan in zip(views.all_designs(summaries), views.all_designs(plans), strict=True)
         ]
     order = list(dict.fromkeys(each["design"] for each in designs))
     return render_tables(

@@ -5,6 +5,7 @@ their own: each becomes the result type, rounding to even and saturating, of the
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, assert_never
 
@@ -30,6 +31,7 @@ from csifpga.network.layers import (
 from csifpga.plan.dataflow import Process, StockLayer, Stream
 from csifpga.plan.kernels import Append, Elementwise, Kernel, Mac, Paced, Reduce, Repack, Slide
 from csifpga.plan.operations import table_bits
+from csifpga.plan.sharing import shared_bits
 
 
 def exact(fixed: Fixed) -> str:
@@ -53,8 +55,8 @@ def _wired(entry: Entry, name: str, inputs: tuple[str, ...]) -> Entry:
 
 
 class NodeMaker:
-    def __init__(self, network: Network, parsed: dict[str, Entry]):
-        self.network, self.parsed = network, parsed
+    def __init__(self, network: Network, parsed: dict[str, Entry], turns: Collection[str]):
+        self.network, self.parsed, self.turns = network, parsed, turns
         self.layers = {layer.name: layer for layer in network.graph.layers}
         self.shapes = network.graph.shapes()
 
@@ -182,6 +184,8 @@ class NodeMaker:
             "positive_gain": positive,
             "shift": shift,
         }
+        if mac.shared_stages:
+            constants |= shared_bits(self.network, self.turns)._asdict()
         tables = {
             "weight": (weights, weight.bits),
             "bias": (biases, table_bits(biases)),

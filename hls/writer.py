@@ -18,6 +18,7 @@ from csifpga.files import Array, write_record
 from csifpga.hls.extension import BACKEND
 from csifpga.hls.nodes import Node, NodeMaker
 from csifpga.hls.project import LAYERS, PROJECT_FILE, WHOLE, Project
+from csifpga.hls.sharing import gather_turns
 from csifpga.network.graph import INPUT
 from csifpga.network.integer import Network
 from csifpga.network.layers import Layer
@@ -44,7 +45,9 @@ class _Writer:
         self, network: Network, qkeras_file: Path, plan: Plan, target: Target, tensors: dict[str, Array]
     ):
         self.graph, self.plan, self.target, self.tensors = network.graph, plan, target, tensors
-        self.maker = NodeMaker(network, parse_qkeras(qkeras_file))
+        self.maker = NodeMaker(
+            network, parse_qkeras(qkeras_file), [each.name for each in plan.dataflow.turns]
+        )
 
     def write(self, folder: Path, top: str, alone: Layer | None) -> None:
         layers = (alone,) if alone else self.graph.layers
@@ -75,6 +78,8 @@ class _Writer:
             model.graph[name].set_attr("trace", True)
         with contextlib.redirect_stdout(io.StringIO()):
             model.write()
+        if self.target.kernels == "tuned" and flow.turns:
+            gather_turns(folder / "firmware" / f"{top}.cpp", flow)
         weights = {
             each.name: node.name.partition("__")[0]
             for node in model.get_layers()

@@ -1,12 +1,14 @@
 """A design's figures as its plan predicts them."""
 
+from typing import Any
+
 from csifpga.latency.report import DesignReport, LayerReport, rates
 from csifpga.latency.stock_fit import fitted_cycles
 from csifpga.network.integer import Network
 from csifpga.network.layers import Layer
 from csifpga.plan.dataflow import Plan
 from csifpga.plan.limits import memory_bits, stock_demands, tuned_demands
-from csifpga.plan.schedule import Schedule
+from csifpga.plan.schedule import Schedule, hls_interval_cycles, interval_cycles
 from csifpga.plan.target import Target
 
 
@@ -27,6 +29,7 @@ def estimate(name: str, network: Network, plan: Plan, target: Target) -> DesignR
 
     layers, stock, flow = network.graph.layers, plan.stock, plan.dataflow
     fitted = fitted_cycles(network.graph, stock) if stock else None
+    hls_cycles: dict[str, Any] = {}
     if target.kernels == "stock":
         assert stock is not None and fitted is not None
         cycles, latency = fitted
@@ -42,7 +45,11 @@ def estimate(name: str, network: Network, plan: Plan, target: Target) -> DesignR
             row(layer, Schedule(each).inner_cycles, each.multipliers, schedule.span(layer.name))
             for layer, each in zip(layers, alone, strict=True)
         ]
-        latency, interval = schedule.latency_cycles, flow.interval_cycles
+        latency, interval = schedule.latency_cycles, hls_interval_cycles(flow)
+        if flow.turns:  # only then do the two kinds of firmware differ in latency
+            hls_latency = Schedule(flow, hls=True).latency_cycles
+            hls_cycles = {"hls_estimate_cycles": hls_latency, "hls_estimate_interval_cycles": interval}
+            interval = interval_cycles(flow)
         multipliers, demands = flow.multipliers, tuned_demands(network, flow)
     return DesignReport(
         name=name,
@@ -60,4 +67,5 @@ def estimate(name: str, network: Network, plan: Plan, target: Target) -> DesignR
         stock_cycles=stock.latency_cycles if stock else None,
         stock_fitted_cycles=fitted[1] if fitted else None,
         layers=tuple(rows),
+        **hls_cycles,
     )

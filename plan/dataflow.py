@@ -5,7 +5,9 @@ from typing import Literal
 
 import msgspec
 
-from csifpga.plan.kernels import Kernel
+from csifpga.plan.kernels import Kernel, Mac
+
+MIN_DEPTH = 2
 
 
 class Stream(msgspec.Struct, frozen=True):
@@ -41,18 +43,37 @@ class Dataflow(msgspec.Struct, frozen=True):
     """Each comes after those that feed it."""
 
     @property
+    def turns(self) -> tuple[Process, ...]:
+        """The dense layers that share their multipliers, in order."""
+        turns = tuple(
+            each for each in self.processes if isinstance(each.kernel, Mac) and each.kernel.shared_stages
+        )
+        return turns if len(turns) > 1 else ()
+
+    @property
+    def run(self) -> tuple[Process, ...]:
+        """The `turns` and all processes between them. In HLS they are one function, and none overlap."""
+        if not (turns := self.turns):
+            return ()
+        return self.processes[self.processes.index(turns[0]) : self.processes.index(turns[-1]) + 1]
+
+    @property
     def multipliers(self) -> int:
-        return sum(process.kernel.multipliers for process in self.processes)
+        every = sum(process.kernel.multipliers for process in self.processes)
+        return every - sum(process.kernel.multipliers for process in self.turns[1:])
 
     @property
     def busiest_iterations(self) -> int:
-        """The Verilog's interval between frames."""
         return max(process.kernel.iterations for process in self.processes)
 
-    @property
-    def interval_cycles(self) -> int:
-        """HLS's interval: the slowest loop, which drains before it starts again."""
-        return max(process.kernel.iterations + process.kernel.depth for process in self.processes)
+    def least_depths(self) -> dict[str, int]:
+        """A process of the `run` ends before the next starts, so their FIFOs hold a whole frame."""
+        depths = dict.fromkeys(self.streams, MIN_DEPTH)
+        for process in self.run:
+            reads, writes = process.kernel.events()
+            for name, words in zip((*process.inputs, *process.outputs), (*reads, *writes), strict=True):
+                depths[name] = max(MIN_DEPTH, len(words))
+        return depths
 
     def with_depths(self, depths: Mapping[str, int]) -> "Dataflow":
         streams = {

@@ -196,6 +196,7 @@ class Mac(_Kernel, frozen=True):
     With several `matrices`, each serves an equal run of the vectors.
     With `groups`, a pixel is that many vectors side by side, each with a matrix of its own. They take turns
     in an input word, `group_lanes` values at a time.
+    With `shared_stages`, a design's dense layers take turns, a frame each, on the same multipliers.
     """
 
     vectors: int
@@ -210,6 +211,8 @@ class Mac(_Kernel, frozen=True):
     matrices: int = 1
     groups: int = 1
     group_lanes: int = 1
+    shared_stages: int = 0
+    """From the input word to the shared multipliers: the same for all, so that their turns never collide."""
 
     @property
     def abreast(self) -> int:
@@ -247,10 +250,14 @@ class Mac(_Kernel, frozen=True):
         """Whether later passes need input words that the first has used up."""
         return not self.accumulate and self.in_words > 1 and self.out_steps > 1
 
+    @property
+    def operand_stages(self) -> int:
+        return select_stages(self.chunks) + self.keeps_inputs
+
     def _stages(self) -> int:
-        operands = select_stages(self.chunks) + self.keeps_inputs
         weights = table_stages(self.matrices * self.in_steps * self.out_steps) - 1
-        return max(operands, weights) + self.pipelining.product + self.pipelining.sum(self.inputs) + 1
+        fetching = self.shared_stages or max(self.operand_stages, weights)
+        return fetching + self.pipelining.product + self.pipelining.sum(self.inputs) + 1
 
     def events(self) -> Events:
         first_chunks = np.arange(self.in_words) * self.chunks

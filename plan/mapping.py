@@ -158,7 +158,8 @@ class Mapper:
                 assert mac is not None
                 if isinstance(layer, Conv) and (layer.window != (1, 1) or layer.stride != (1, 1)):
                     return [self._slide(layer, mac.in_words), mac], False
-                return [mac], mac.abreast == mac.in_steps == mac.out_steps == 1 and layer.slope == 1
+                whole = mac.abreast == mac.in_steps == mac.out_steps == 1
+                return [mac], whole and layer.slope == 1 and not mac.shared_stages
             case Transform():
                 assert mac is not None
                 return [*(self._recall(layer, mac) if layer.axis == 0 else ()), mac], False

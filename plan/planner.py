@@ -18,23 +18,24 @@ from csifpga.plan.target import MAX_MULTIPLIERS, Parallelism, Target
 log = logging.getLogger(__name__)
 
 
-def make_plan(network: Network, budget: int, pinned: Sequence[Parallelism] = ()) -> Plan:
+def make_plan(
+    network: Network, budget: int, pinned: Sequence[Parallelism] = (), sharing: bool = True
+) -> Plan:
     """Raises `InputError` if `budget` multipliers are too few."""
-    dataflow = with_fifo_depths(fastest_dataflow(network, budget, pinned))
+    dataflow = with_fifo_depths(fastest_dataflow(network, budget, pinned, sharing))
     return Plan(budget, limit_cycles(network, budget), dataflow, best_stock_plan(network.graph, budget))
 
 
-def latency_cycles(
-    network: Network, budget: int, kernels: str, pinned: Sequence[Parallelism] = ()
-) -> int | None:
-    """None if the budget is too small."""
-    if kernels == "stock":
+def latency_cycles(network: Network, budget: int, target: Target) -> int | None:
+    """Of the HLS firmware, which is never faster than the Verilog. None if the budget is too small."""
+    if target.kernels == "stock":
         stock = best_stock_plan(network.graph, budget)
         return stock.latency_cycles if stock else None
     try:
-        return Schedule(fastest_dataflow(network, budget, pinned)).latency_cycles
+        flow = fastest_dataflow(network, budget, target.pinned, target.sharing)
     except InputError:
         return None
+    return Schedule(flow, hls=True).latency_cycles
 
 
 def smallest_budget(network: Network, target: Target) -> int:
@@ -42,7 +43,7 @@ def smallest_budget(network: Network, target: Target) -> int:
     assert target.latency_us is not None
     allowed, capacity = math.floor(target.latency_us * target.clock_mhz + 1e-6), target.capacity()
     most = capacity.dsps if capacity else MAX_MULTIPLIERS
-    cycles = cache(lambda budget: latency_cycles(network, budget, target.kernels, target.pinned) or math.inf)
+    cycles = cache(lambda budget: latency_cycles(network, budget, target) or math.inf)
     too_few = min(most - 1, max(0, network.graph.macs - 1) // max(allowed, 1))
     enough = too_few + 1
     while cycles(enough) > allowed:
@@ -62,7 +63,7 @@ def smallest_budget(network: Network, target: Target) -> int:
 def checked_plan(network: Network, target: Target) -> Plan:
     """A plan that can be built for `target`. Stock kernels, a baseline, only warn of the tools' limits."""
     budget = smallest_budget(network, target) if target.latency_us else target.multipliers
-    plan = make_plan(network, budget, target.pinned)
+    plan = make_plan(network, budget, target.pinned, target.sharing)
     if target.kernels == "tuned":
         if found := violations(tuned_demands(network, plan.dataflow), plan.dataflow.multipliers, target):
             raise InputError("; ".join(found))

@@ -1,7 +1,7 @@
 """When each word moves: the cycle estimate, and the FIFO depths that never hold a design back.
 
 A process starts an iteration each cycle unless a word that the iteration reads has not arrived. Inputs
-are offered, and outputs taken, in every cycle.
+are offered, and outputs taken, in every cycle. A layer on shared multipliers also waits for its turn.
 """
 
 from dataclasses import dataclass
@@ -10,13 +10,12 @@ from functools import lru_cache
 import numpy as np
 
 from csifpga.files import Array
-from csifpga.plan.dataflow import Dataflow, Process
+from csifpga.plan.dataflow import MIN_DEPTH, Dataflow, Process
 from csifpga.plan.kernels import Kernel
 from csifpga.plan.pipelines import CREDIT_CYCLES, INPUT_CYCLES, OUTPUT_CYCLES
 
 SIZING_FRAMES = 3
 """FIFOs are sized on frames sent back to back, so that they keep the interval as well as the latency."""
-MIN_DEPTH = 2
 
 
 @dataclass(frozen=True)
@@ -39,15 +38,25 @@ def _marks(kernel: Kernel, frames: int) -> _Marks:
 
 
 class Schedule:
-    """A cycle for every read and write. It starts as the earliest possible, with FIFOs of no limit."""
+    """A cycle for every read and write. It starts as the earliest possible, with FIFOs of no limit.
 
-    def __init__(self, flow: Dataflow, frames: int = 1):
+    In the Verilog a turn starts right after the last iteration of the one before. In `hls`, each process of
+    the run waits until the one before has drained.
+    """
+
+    def __init__(self, flow: Dataflow, frames: int = 1, hls: bool = False):
         self.flow, self.frames = flow, frames
         self.read: dict[str, Array] = {}
         self.issued: dict[str, Array] = {}
         """When the iteration that writes each word starts."""
         self.arrived: dict[str, Array] = {}
-        for process in flow.processes:
+        ring = flow.run if hls else flow.turns
+        self._after = {
+            process.name: (before.outputs[0], before.kernel.depth if hls else 1, int(process is ring[0]))
+            for before, process in zip(ring[-1:] + ring, ring, strict=False)
+        }
+        """The stream whose last word ends the turn before, the cycles from there, and the frames back."""
+        for process in flow.processes * (frames if ring else 1):  # each pass settles one more frame
             self._place(process, self._earliest(process))
 
     @property
@@ -71,6 +80,11 @@ class Schedule:
         for name, where in zip(process.inputs, marks.reads, strict=True):
             if name in self.arrived:
                 stalls[where] = np.maximum(stalls[where], self.arrived[name] - marks.iterations[where])
+        before, gap, back = self._after.get(process.name, (None, 0, 0))
+        if before in self.issued:
+            ends = self.issued[before].reshape(self.frames, -1)[: self.frames - back, -1]
+            firsts = np.arange(back, self.frames) * (len(stalls) // self.frames)
+            stalls[firsts] = np.maximum(stalls[firsts], ends + gap - marks.iterations[firsts])
         return marks.iterations + np.maximum.accumulate(stalls)
 
     def _latest(self, process: Process) -> Array:
@@ -109,12 +123,27 @@ class Schedule:
             streams = (*process.inputs, *process.outputs)
             return sum(self.depth(name) * self.flow.streams[name].width for name in streams)
 
-        for process in reversed(self.flow.processes):
+        movable = [process for process in self.flow.processes if process.name not in self._after]
+        for process in reversed(movable):
             self._place(process, self._latest(process))
-        for process in (*self.flow.processes, *reversed(self.flow.processes)):
+        for process in (*movable, *reversed(movable)):
             early, late = self._earliest(process), self._latest(process)
             if bits_held(process, late) < bits_held(process, early):
                 self._place(process, late)
+
+
+def interval_cycles(flow: Dataflow) -> int:
+    """Between frames in the Verilog: the longest loop, or one round of turns."""
+    if not (run := flow.run):
+        return flow.busiest_iterations
+    turns = Schedule(Dataflow((), (), flow.streams, run))
+    return max(flow.busiest_iterations, int(turns.issued[run[-1].name][-1]) + 1)
+
+
+def hls_interval_cycles(flow: Dataflow) -> int:
+    """A loop drains before it starts again."""
+    cycles = {process.name: process.kernel.iterations + process.kernel.depth for process in flow.processes}
+    return max(*cycles.values(), sum(cycles[process.name] for process in flow.run))
 
 
 def with_fifo_depths(flow: Dataflow) -> Dataflow:
@@ -126,7 +155,7 @@ def with_fifo_depths(flow: Dataflow) -> Dataflow:
         return schedule
 
     whole = compacted(flow, SIZING_FRAMES)
-    depths = {name: whole.depth(name) for name in flow.streams}
+    depths = {name: max(least, whole.depth(name)) for name, least in flow.least_depths().items()}
     for process in flow.processes:
         if process.layer not in (None, process.name):  # within a layer, which is also built alone
             alone = compacted(flow.layer(str(process.layer)), 1)

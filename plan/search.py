@@ -2,28 +2,28 @@
 
 Each weighted layer has an urgency, and multipliers go one upgrade at a time to the layer whose cycles
 times urgency is highest, so every candidate spends the budget. A seeded local search then varies the
-urgencies, the dense layers' loop order and the lanes, and judges each candidate by its schedule.
+urgencies, the dense layers' loop order and the lanes, and judges each candidate by its schedule. It is run
+again for each run of dense layers that could share multipliers.
 """
 
-import heapq
 import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
-
-import msgspec
+from functools import cache, partial
 
 from csifpga.errors import InputError
 from csifpga.network.integer import Network
 from csifpga.network.layers import Amplify, Dense, Matrix
 from csifpga.plan.dataflow import Dataflow
 from csifpga.plan.kernels import Mac
+from csifpga.plan.ladders import FREE, climb, own_ladder, shared_ladder, taking_turns
 from csifpga.plan.layout import PORT_BITS, Layouts
 from csifpga.plan.limits import MAX_UNROLL
 from csifpga.plan.mapping import Mapper, has_window
 from csifpga.plan.pipelines import Pipelining
-from csifpga.plan.schedule import Schedule
+from csifpga.plan.schedule import Schedule, interval_cycles
+from csifpga.plan.sharing import candidate_runs, dense_depths, in_turn_order
 from csifpga.plan.target import Parallelism
 
 STEPS_PER_CHOICE = 120
@@ -36,9 +36,9 @@ START_LANES = 16
 LINK_START_LANES = (2, 8, 16, 32)
 WIRING_BITS = 1000
 """Stream bits a multiplier that cost as much as the whole latency: a wider word must earn its wires."""
-MIN_ACCUMULATE_STEPS = 4
-"""Iterations between two visits to one partial sum, so that it can live in a memory."""
-FREE = Parallelism("")
+SHARING_GAIN = 1.1
+"""Shared multipliers must buy this factor in latency."""
+SHARING_START_LANES = (32, 64)
 
 
 def limit_cycles(network: Network, budget: int) -> int:
@@ -48,27 +48,10 @@ def limit_cycles(network: Network, budget: int) -> int:
     return math.ceil(max(network.graph.macs / budget, port_bits / PORT_BITS))
 
 
-@lru_cache(maxsize=4096)
-def _ladder(serial: Mac, accumulate: bool, pin: Parallelism = FREE) -> tuple[tuple[int, int, Mac], ...]:
-    """(multipliers, iterations, kernel) for each parallelism that is faster than every cheaper one."""
-
-    def widths(lanes: int, pinned: int | None) -> set[int]:
-        return {pinned} & set(range(lanes + 1)) if pinned else {-(-lanes // n) for n in range(1, lanes + 1)}
-
-    kernels = [
-        msgspec.structs.replace(serial, inputs=inputs, outputs=outputs)
-        for inputs in widths(serial.in_lanes, pin.inputs)
-        for outputs in widths(serial.out_lanes, pin.outputs)
-        if serial.abreast * inputs * outputs <= min(MAX_UNROLL, pin.multipliers or MAX_UNROLL)
-    ]
-    rungs: list[tuple[int, int, Mac]] = []
-    for mac in sorted(kernels, key=lambda mac: (mac.multipliers, mac.iterations, mac.outputs)):
-        if not rungs or mac.iterations < rungs[-1][1]:
-            mac = msgspec.structs.replace(
-                mac, accumulate=accumulate and mac.out_steps >= MIN_ACCUMULATE_STEPS
-            )
-            rungs.append((mac.multipliers, mac.iterations, mac))
-    return tuple(rungs[-1:] if pin.multipliers else rungs)
+def _cost(flow: Dataflow, budget: int, free_interval: float, hls: bool = False) -> float:
+    wires = sum(stream.width for stream in flow.streams.values())
+    late = LATE_INTERVAL_COST if interval_cycles(flow) > free_interval else 1
+    return Schedule(flow, hls=hls).latency_cycles * late * (1 + wires / (WIRING_BITS * budget))
 
 
 @dataclass(frozen=True)
@@ -80,7 +63,7 @@ class _Candidate:
 
 
 class _Search:
-    def __init__(self, network: Network, budget: int, pinned: Sequence[Parallelism]):
+    def __init__(self, network: Network, budget: int, pinned: Sequence[Parallelism], run: Sequence[str] = ()):
         self.network, self.budget = network, budget
         self.layouts = Layouts(network)
         self.free_interval = INTERVAL_SLACK * limit_cycles(network, budget)
@@ -92,6 +75,8 @@ class _Search:
                 f"only a conv or dense layer's parallelism can be set, not that of {min(others)}"
             )
         self.dense = [index for index, layer in enumerate(self.layers) if isinstance(layer, Dense)]
+        self.turns = [index for index in self.dense if self.layers[index].name in run]
+        self.own = [index for index in range(len(self.layers)) if index not in self.turns]
         self.random = random.Random(0)
         self.mapper = cache(self._mapper)
         self.cost = cache(self._cost)
@@ -110,34 +95,25 @@ class _Search:
         return mapper.dataflow({layer.name: mac for layer, mac in zip(self.layers, macs, strict=True)})
 
     def _cost(self, mapper: Mapper, macs: tuple[Mac, ...]) -> float:
-        flow = self.dataflow(mapper, macs)
-        wires = sum(stream.width for stream in flow.streams.values())
-        late = LATE_INTERVAL_COST if flow.busiest_iterations > self.free_interval else 1
-        return Schedule(flow).latency_cycles * late * (1 + wires / (WIRING_BITS * self.budget))
+        return _cost(self.dataflow(mapper, macs), self.budget, self.free_interval)
 
     def spend(self, candidate: _Candidate) -> tuple[Mapper, tuple[Mac, ...]] | None:
         mapper, serial, least = self.mapper(candidate.image_layout, candidate.group_lanes)
-        spare = self.budget - least
-        if spare < 0:
+        if least > self.budget:
             return None
-        ladders = list(map(_ladder, serial, candidate.accumulate, self.pins))
+        ladders = [own_ladder(serial[n], candidate.accumulate[n], self.pins[n]) for n in self.own]
+        if shared := tuple(serial[n] for n in self.turns):
+            ladders.append(shared_ladder(shared))
         if not all(ladders):
             return None
-        spare -= sum(ladder[0][0] - mac.multipliers for ladder, mac in zip(ladders, serial, strict=True))
-        if spare < 0:
+        spare = self.budget - least + sum(mac.multipliers for mac in serial)
+        chosen = climb(ladders, [candidate.urgency[n] for n in (*self.own, *self.turns[:1])], spare)
+        if chosen is None:
             return None
-        rung = [0] * len(ladders)
-        queue = sorted(
-            (-ladder[0][1] * candidate.urgency[index], index) for index, ladder in enumerate(ladders)
-        )
-        while queue:
-            _, index = heapq.heappop(queue)
-            ladder, at = ladders[index], rung[index]
-            if at + 1 < len(ladder) and (extra := ladder[at + 1][0] - ladder[at][0]) <= spare:
-                spare -= extra
-                rung[index] += 1
-                heapq.heappush(queue, (-ladder[at + 1][1] * candidate.urgency[index], index))
-        return mapper, tuple(ladder[at][2] for ladder, at in zip(ladders, rung, strict=True))
+        if shared:
+            chosen += taking_turns(shared, [candidate.accumulate[n] for n in self.turns], chosen.pop())
+        macs = dict(zip((*self.own, *self.turns), chosen, strict=True))
+        return mapper, tuple(macs[n] for n in range(len(serial)))
 
     def judge(self, candidate: _Candidate) -> float:
         spent = self.spend(candidate)
@@ -145,11 +121,14 @@ class _Search:
 
     def starts(self) -> list[_Candidate]:
         """Candidates of equal urgency, and with each layer's share as if none overlapped another."""
-        depth: dict[str, int] = {}
-        for layer in self.network.graph.layers:
-            depth[layer.name] = isinstance(layer, Dense) + max(depth.get(name, 0) for name in layer.inputs)
+        depth = dense_depths(self.network.graph)
         streamed = sum(layer.macs for layer in self.layers if has_window(layer))
-        serial = tuple((streamed if has_window(layer) else layer.macs) ** -0.5 for layer in self.layers)
+        shared = sum(self.layers[index].macs for index in self.turns)
+        serial = tuple(
+            (streamed if has_window(layer) else shared if index in self.turns else layer.macs) ** -0.5
+            for index, layer in enumerate(self.layers)
+        )
+        widths = SHARING_START_LANES if self.turns else (1,)
         links = {layer.name for layer in self.network.graph.layers if isinstance(layer, Amplify)}
         return [
             _Candidate(
@@ -162,7 +141,7 @@ class _Search:
                 urgency,
             )
             for image_layout in range(len(self.layouts.images))
-            for most in (1, START_LANES, *[MAX_UNROLL] * any(pin != FREE for pin in self.pins))
+            for most in (*widths, START_LANES, *[MAX_UNROLL] * any(pin != FREE for pin in self.pins))
             for most_of_a_link in (LINK_START_LANES if links else (1,))
             for parity in (0, 1)
             for urgency in ((1.0,) * len(self.layers), serial)
@@ -201,6 +180,7 @@ class _Search:
         starts = sorted(self.starts(), key=self.judge)
         bests = {start.image_layout: start for start in reversed(starts)}  # one of each layout comes first
         starts = [*sorted(bests.values(), key=self.judge)[: RESTARTS // 2], *starts][:RESTARTS]
+        starts = starts[:1] if self.turns else starts  # one ladder for many layers leaves little to choose
         spent = self.spend(self.anneal(min(map(self.anneal, starts), key=self.judge)))
         if spent is None:
             names = ", ".join(pin.layer for pin in self.pins if pin != FREE)
@@ -224,12 +204,12 @@ class _Search:
 
     def trim(self, mapper: Mapper, macs: tuple[Mac, ...]) -> tuple[Mac, ...]:
         """Give back the multipliers, and the windows' width, that buy neither latency nor interval."""
-        most = self.dataflow(mapper, macs).busiest_iterations
+        most = interval_cycles(self.dataflow(mapper, macs))
         for index, layer in enumerate(self.layers):
-            if self.pins[index] != FREE:
+            if self.pins[index] != FREE or index in self.turns:
                 continue
             for words in mapper.window_words(layer) if has_window(layer) else [None]:
-                rungs = _ladder(mapper.serial_mac(layer, words), macs[index].accumulate)
+                rungs = own_ladder(mapper.serial_mac(layer, words), macs[index].accumulate)
                 for multipliers, iterations, mac in reversed(rungs):
                     if multipliers <= macs[index].multipliers and iterations <= most:
                         other = (*macs[:index], mac, *macs[index + 1 :])
@@ -239,6 +219,18 @@ class _Search:
         return macs
 
 
-def fastest_dataflow(network: Network, budget: int, pinned: Sequence[Parallelism] = ()) -> Dataflow:
+def fastest_dataflow(
+    network: Network, budget: int, pinned: Sequence[Parallelism] = (), sharing: bool = True
+) -> Dataflow:
     """The same network and budget always give the same result."""
-    return _Search(network, budget, pinned).run()
+    search = _Search(network, budget, pinned)
+    cost, own = partial(_cost, budget=budget, free_interval=search.free_interval), search.run()
+
+    def pays(flow: Dataflow) -> bool:
+        """Even in HLS, where turns cannot overlap; and by more in latency than it loses in interval."""
+        slower = interval_cycles(flow) / interval_cycles(own)
+        return max(SHARING_GAIN * cost(flow, hls=True), slower * cost(flow)) < cost(own)
+
+    runs = candidate_runs(network.graph, {pin.layer for pin in pinned}) if sharing else []
+    shared = (_Search(in_turn_order(network, run), budget, pinned, run).run() for run in runs)
+    return min([own, *filter(pays, shared)], key=cost)

@@ -41,6 +41,8 @@ class Target(msgspec.Struct, frozen=True):
     latency_us: float | None = None
     """If given, each design gets the smallest budget that meets it, in place of `multipliers`."""
     pinned: tuple[Parallelism, ...] = ()
+    sharing: bool = True
+    """Whether dense layers may take turns on the same multipliers."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[xX][A-Za-z0-9_-]{4,63}", self.part):

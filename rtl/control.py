@@ -2,7 +2,7 @@
 
 An iteration starts when the words that it reads have arrived and there is room for those that it writes.
 It reserves that room at once, so the datapath behind it never stalls, and no ready signal passes through a
-process.
+process. Layers that share multipliers pass a turn round, with the last iteration of each frame.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from amaranth import Cat, Module, ResetSignal, Signal, Value
 
 from csifpga.plan.dataflow import Dataflow, Process
 from csifpga.plan.pipelines import CREDIT_CYCLES, INPUT_CYCLES
-from csifpga.rtl.counters import tally
+from csifpga.rtl.counters import Counter, tally
 from csifpga.rtl.pipeline import Delayed
 from csifpga.rtl.positions import position
 
@@ -38,6 +38,16 @@ class Activity:
         """An iteration started in the cycle before."""
         self.starved = Signal(name=f"{name}__starved")
         self.blocked = Signal(name=f"{name}__blocked")
+
+
+class Turn:
+    """A layer's claim on the shared multipliers, for one frame."""
+
+    def __init__(self, name: str, first: bool):
+        self.waiting = Signal(init=first, name=f"{name}__turn_waiting")
+        """It has come round, and the layer has not yet begun."""
+        self.begins = Signal(name=f"{name}__turn_begins")
+        self.ends = Signal(name=f"{name}__turn_ends")
 
 
 class Control:
@@ -71,6 +81,11 @@ class Control:
             stream, waiting = self.streams[name], self.valid[name] & ~self.ready[name]
             m.d.comb += stream.pop.eq(stream.available & ~waiting)
             m.d.sync += self.valid[name].eq((stream.available | waiting) & ~stop)
+        turns = [process.name for process in flow.turns]
+        self._turns = {name: Turn(name, first=name == turns[0]) for name in turns}
+        for before, name in zip(turns[-1:] + turns, turns, strict=False):
+            turn = self._turns[name]
+            m.d.sync += turn.waiting.eq(self._turns[before].ends | (turn.waiting & ~turn.begins))
         for process in flow.processes:
             m.submodules[f"{process.name}__issue"] = self._issue(process)
 
@@ -89,6 +104,13 @@ class Control:
         with m.If(go):
             m.d.sync += [reads.eq(Cat(ahead.reads)), writes.eq(ahead.writes), primed.eq(1)]
         starved = (reads & ~Cat(stream.available for stream in inputs)).any()
+        if turn := self._turns.get(process.name):
+            first, last = Signal(name="first"), Signal(name="last")
+            iteration = Counter(m, process.kernel.iterations, go, "iteration")
+            with m.If(go):
+                m.d.sync += [first.eq(iteration.first), last.eq(iteration.last)]
+            m.d.comb += [turn.begins.eq(go & first), turn.ends.eq(go & last)]
+            starved |= first & ~turn.waiting
         full = writes & ~Cat(self.streams[name].room for name in process.outputs).all()
         m.d.comb += [
             go.eq(~starved & ~full),

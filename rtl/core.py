@@ -10,6 +10,7 @@ from csifpga.rtl.datapath import datapath
 from csifpga.rtl.interface import axi_ports, describe
 from csifpga.rtl.memories import ring
 from csifpga.rtl.pipeline import Delayed, Pipeline
+from csifpga.rtl.sharing import SharedMultipliers
 from csifpga.rtl.shell import Shell
 
 
@@ -29,15 +30,18 @@ def core_verilog(name: str, network: Network, flow: Dataflow) -> str:
         m.d.comb += read[stream].eq(ring(m, depth, written[stream], handshake.push, taking, "words"))
 
     layers = {layer.name: layer for layer in network.graph.layers}
+    if shared := SharedMultipliers(network, flow.turns) if flow.turns else None:
+        top.submodules["shared__multipliers"] = shared.module
     for process in flow.processes:
         top.submodules[f"{process.name}__data"] = m = Module()
         pipe = Pipeline(m, control.processes[process.name].issued, process.kernel.pipelining)
         words = [read[stream] for stream in process.inputs]
-        word = (
-            datapath(pipe, network, layers[process.layer], process.kernel, words)
-            if process.layer
-            else words[0]
-        )
+        if shared and process in flow.turns:
+            word = shared.layer(pipe, process, words[0])
+        elif process.layer:
+            word = datapath(pipe, network, layers[process.layer], process.kernel, words)
+        else:
+            word = words[0]
         assert (pipe.stage, len(word)) == (process.kernel.depth, len(written[process.outputs[0]])), process
         m.d.comb += [written[stream].eq(word) for stream in process.outputs]
 

@@ -1,5 +1,7 @@
 """The datapaths of layers with weights."""
 
+from collections.abc import Callable
+
 import numpy as np
 from amaranth import C, Cat, Mux, Signal, Value, signed
 
@@ -14,6 +16,8 @@ from csifpga.rtl.memories import ring, table
 from csifpga.rtl.pipeline import Delayed, Pipeline, codes, pieces, register
 from csifpga.rtl.positions import MacPosition
 
+Totals = Callable[[Pipeline, Mac, list[Value], Array, int, Delayed], list[Value]]
+
 
 def _weight_codes(network: Network, layer: Weighted) -> tuple[Array, Array]:
     return network.formats.weights[layer.name].codes(layer.weights), network.accumulator(layer).codes(
@@ -27,17 +31,11 @@ def _constants(
     return table(pipe.m, values, table_bits(values), advance, stage, name, runs)
 
 
-def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Value) -> Value:
-    """`Mac` describes the order of the work."""
-    at, each = MacPosition(pipe.m, kernel, pipe.issued), pipe.strobe(1, "valid")
-    finishing = pipe.strobe(at.last_in, "finishing")
-    accumulator, result = network.accumulator(layer), network.formats.tensors[layer.name]
-    weights, biases = kernel.arrange(*_weight_codes(network, layer))
-    runs = kernel.matrices, kernel.vectors // kernel.matrices
-
-    bits = network.formats.tensors[layer.inputs[0]].bits
-    (operands,) = pipe.wait([_operands(pipe, kernel, at, each, word, bits)], 1 + table_stages(len(weights)))
-    x, w = codes(operands, bits), _constants(pipe, weights, each, pipe.stage, "weights", runs)
+def tile_totals(
+    pipe: Pipeline, kernel: Mac, x: list[Value], weights: Array, bits: int, each: Delayed
+) -> list[Value]:
+    """An iteration's sums of products, in `bits` bits. The iterations take the rows of `weights` in turn."""
+    w = _constants(pipe, weights, each, pipe.stage, "weights", _runs(kernel))
     products = multiply(
         pipe,
         [
@@ -49,7 +47,29 @@ def mac(pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Valu
         ],
     )
     starts = range(0, len(products), kernel.inputs)
-    totals = pipe.add([products[start : start + kernel.inputs] for start in starts], accumulator.bits)
+    return pipe.add([products[start : start + kernel.inputs] for start in starts], bits)
+
+
+def _runs(kernel: Mac) -> tuple[int, int]:
+    return kernel.matrices, kernel.vectors // kernel.matrices
+
+
+def mac(
+    pipe: Pipeline, network: Network, layer: Matrix, kernel: Mac, word: Value, shared: Totals | None = None
+) -> Value:
+    """`Mac` describes the order of the work. A layer on `shared` multipliers has none of its own."""
+    at, each = MacPosition(pipe.m, kernel, pipe.issued), pipe.strobe(1, "valid")
+    finishing = pipe.strobe(at.last_in, "finishing")
+    accumulator, result = network.accumulator(layer), network.formats.tensors[layer.name]
+    weights, biases = kernel.arrange(*_weight_codes(network, layer))
+    runs, bits = _runs(kernel), network.formats.tensors[layer.inputs[0]].bits
+
+    operands = _operands(pipe, kernel, at, each, word, bits)
+    if shared:
+        totals = shared(pipe, kernel, codes(operands, bits), weights, accumulator.bits, each)
+    else:
+        (operands,) = pipe.wait([operands], 1 + table_stages(len(weights)))
+        totals = tile_totals(pipe, kernel, codes(operands, bits), weights, accumulator.bits, each)
 
     m, stage = pipe.m, pipe.stage
     sums = [Signal(signed(accumulator.bits), name=f"total{n}", reset_less=True) for n in range(len(totals))]

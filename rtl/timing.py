@@ -16,7 +16,6 @@ from csifpga.latency.measured import LayerTiming, Timing
 from csifpga.latency.report import FifoUse
 from csifpga.network.integer import Network
 from csifpga.plan.dataflow import Dataflow
-from csifpga.plan.schedule import MIN_DEPTH
 from csifpga.rtl.control import Control
 from csifpga.rtl.frames import patience_cycles
 from csifpga.rtl.interface import axi_ports
@@ -92,9 +91,9 @@ class TimingModel:
             return np.array([*ends, *alone.values()])
 
         depths = {name: each.depth for name, each in self.flow.streams.items()}
-        allowed = cycles(depths)
+        allowed, least = cycles(depths), self.flow.least_depths()
         for name in sorted(depths, key=lambda name: -self.flow.streams[name].width):
-            too_small, trial = MIN_DEPTH - 1, depths[name] - 1  # the plan's depth is seldom far off
+            too_small, trial = least[name] - 1, depths[name] - 1  # the plan's depth is seldom far off
             while trial > too_small:
                 try:
                     enough = all(cycles(depths | {name: trial}) <= allowed)

@@ -11,7 +11,7 @@ import networks
 from csifpga import InputError, Target
 from csifpga.network.layers import Dense
 from csifpga.plan.planner import checked_plan, latency_cycles, make_plan
-from csifpga.plan.schedule import Schedule
+from csifpga.plan.schedule import Schedule, interval_cycles
 from csifpga.plan.stock import best_stock_plan
 
 
@@ -23,16 +23,16 @@ def test_the_bundled_models_meet_their_cycle_targets(budget):
         for design in ("encoder", "decoder")
     }
     cycles = {key: Schedule(plan.dataflow).latency_cycles for key, plan in plans.items()}
-    encoder = plans["hs-pinnnet", "encoder"]
-    assert cycles["hs-pinnnet", "encoder"] <= min(
-        1.6 * encoder.limit_cycles, encoder.stock.latency_cycles / 2
-    )
+    encoder, decoder = plans["hs-pinnnet", "encoder"], plans["hs-pinnnet", "decoder"]
+    for plan in encoder, decoder:
+        assert Schedule(plan.dataflow).latency_cycles <= 1.6 * plan.limit_cycles
+        assert Schedule(plan.dataflow, hls=True).latency_cycles <= plan.stock.latency_cycles / 2
     ours, *baselines = (
         cycles[name, "encoder"] + cycles[name, "decoder"] for name in ("hs-pinnnet", "csinet", "crnet")
     )
     assert 2 * ours <= min(baselines)
     for plan in (encoder, *(plan for (_, design), plan in plans.items() if design == "decoder")):
-        assert plan.dataflow.busiest_iterations <= 1.25 * plan.limit_cycles
+        assert interval_cycles(plan.dataflow) <= 1.25 * plan.limit_cycles
 
 
 @pytest.mark.parametrize(("name", "most_us"), [("hs-pinnnet", 4), ("hs-pinnnet-plus", 10)])
@@ -50,7 +50,7 @@ def test_a_plan_keeps_its_budget_and_does_all_the_work(seed, budget):
     plan = make_plan(network, budget)
     flow = plan.dataflow
     assert flow.multipliers <= budget
-    assert plan.limit_cycles <= flow.busiest_iterations < Schedule(flow).latency_cycles
+    assert plan.limit_cycles <= interval_cycles(flow) < Schedule(flow).latency_cycles
     for layer in network.graph.layers:
         kernel = flow.layer(layer.name).processes[-1].kernel
         assert kernel.multipliers * kernel.iterations >= layer.macs
@@ -81,7 +81,7 @@ def test_the_stock_plan_is_the_best_of_hls4mls_own_reuse_factors():
 def test_a_latency_target_gets_the_smallest_budget():
     network = networks.integer_network(networks.tiny())
     plan = checked_plan(network, Target(latency_us=0.5))
-    assert Schedule(plan.dataflow).latency_cycles <= 110 < latency_cycles(network, plan.budget - 1, "tuned")
+    assert Schedule(plan.dataflow).latency_cycles <= 110 < latency_cycles(network, plan.budget - 1, Target())
     with pytest.raises(InputError, match=r"0\.05 us is out of reach: 2520 multipliers"):
         checked_plan(network, Target(latency_us=0.05))
 

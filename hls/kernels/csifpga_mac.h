@@ -7,6 +7,68 @@
 
 namespace csifpga {
 
+// The multipliers that dense layers take turns on, as wide as the widest layer needs.
+template <int INPUTS, int OUTPUTS, int OPERAND_BITS, int WEIGHT_BITS, int TOTAL_BITS> struct Tile {
+    static constexpr int inputs = INPUTS, outputs = OUTPUTS;
+    typedef ap_int<OPERAND_BITS> operand_t;
+    typedef ap_int<WEIGHT_BITS> weight_t;
+    typedef ap_int<TOTAL_BITS> total_t;
+};
+
+template <class CONFIG>
+using tile_of = Tile<CONFIG::inputs, CONFIG::outputs, CONFIG::operand_bits, CONFIG::weight_bits, CONFIG::total_bits>;
+
+// Never inlined, so that an ALLOCATION pragma can hold all its callers to one instance.
+template <class TILE>
+void multiply_tile(const typename TILE::operand_t x[TILE::inputs], const typename TILE::weight_t weights[TILE::outputs * TILE::inputs],
+                   typename TILE::total_t totals[TILE::outputs]) {
+    #pragma HLS INLINE off
+    #pragma HLS PIPELINE II=1
+    #pragma HLS ARRAY_PARTITION variable=x type=complete dim=0
+    #pragma HLS ARRAY_PARTITION variable=weights type=complete dim=0
+    #pragma HLS ARRAY_PARTITION variable=totals type=complete dim=0
+    for (int o = 0; o < TILE::outputs; o++) {
+        long long total = 0;
+        for (int i = 0; i < TILE::inputs; i++)
+            total += x[i].to_int64() * weights[o * TILE::inputs + i].to_int();
+        totals[o] = total;
+    }
+}
+
+// One iteration's sums of products, with the weights from `first` on. The last argument says whether they are shared.
+template <class CONFIG, class input_t, class native_t>
+void sum_products(const input_t x[], const typename CONFIG::weight_t weights[], int first, native_t totals[], std::false_type) {
+    #pragma HLS INLINE
+    const int INPUTS = CONFIG::inputs, OUTPUTS = CONFIG::outputs;
+    for (int v = 0; v < CONFIG::pixels * CONFIG::groups; v++)
+        for (int o = 0; o < OUTPUTS; o++) {
+            const int filter = v % CONFIG::groups * OUTPUTS + o;
+            native_t total = 0;
+            for (int i = 0; i < INPUTS; i++)
+                total += native_t(x[v * INPUTS + i].to_int()) * weights[first + filter * INPUTS + i].to_int();
+            totals[v * OUTPUTS + o] = total;
+        }
+}
+
+template <class CONFIG, class input_t, class native_t>
+void sum_products(const input_t x[], const typename CONFIG::weight_t weights[], int first, native_t totals[], std::true_type) {
+    #pragma HLS INLINE
+    typedef tile_of<CONFIG> tile;
+    typename tile::operand_t operands[tile::inputs];
+    #pragma HLS ARRAY_PARTITION variable=operands type=complete dim=0
+    typename tile::weight_t row[tile::outputs * tile::inputs];
+    #pragma HLS ARRAY_PARTITION variable=row type=complete dim=0
+    typename tile::total_t wide[tile::outputs];
+    #pragma HLS ARRAY_PARTITION variable=wide type=complete dim=0
+    for (int i = 0; i < tile::inputs; i++)
+        operands[i] = x[i].to_int();
+    for (int i = 0; i < tile::outputs * tile::inputs; i++)
+        row[i] = weights[first + i].to_int();
+    multiply_tile<tile>(operands, row, wide);
+    for (int o = 0; o < tile::outputs; o++)
+        totals[o] = wide[o].to_int64();
+}
+
 // Multiplies vectors by a matrix, with pixels x groups x inputs x outputs products in each iteration.
 //
 // An input word takes `chunks` steps of `inputs` values, and an output word `folds` passes of `outputs` values.
@@ -70,16 +132,18 @@ Mac:
                 kept[KEEP ? in_step : 0][i] = x[i];
         }
 
+        native_t products[VECTORS * OUTPUTS];
+        #pragma HLS ARRAY_PARTITION variable=products type=complete dim=0
+        const std::integral_constant<bool, (CONFIG::shared_stages > 0)> shared{};
+        sum_products<CONFIG>(x, weights, (matrix * STEPS + step) * TILE, products, shared);
+
         for (int v = 0; v < VECTORS; v++)
             for (int o = 0; o < OUTPUTS; o++) {
                 const int filter = v % GROUPS * OUTPUTS + o;
-                native_t products = 0;
-                for (int i = 0; i < INPUTS; i++)
-                    products += native_t(x[v * INPUTS + i].to_int()) * weights[(matrix * STEPS + step) * TILE + filter * INPUTS + i].to_int();
                 const int slot = CONFIG::accumulate ? out_step : 0;
                 const int bias = (matrix * CONFIG::out_steps + out_step) * BIASES + filter;
                 const sum_t before = in_step == 0 ? sum_t(biases[bias]) : sums[slot][v * OUTPUTS + o];
-                const sum_t sum = before.to_int64() + products;
+                const sum_t sum = before.to_int64() + products[v * OUTPUTS + o];
                 sums[slot][v * OUTPUTS + o] = sum;
                 if (last_in) {
                     const long long total = sum.to_int64();

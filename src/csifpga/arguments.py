@@ -17,6 +17,9 @@ TABLE_FORMATS = ("table", "json", "csv", "md", "tex")
 def _part_options(command: ArgumentParser) -> None:
     command.add_argument("--part", help="AMD part (default xczu9eg-ffvb1156-2-e)")
     command.add_argument("--clock-mhz", type=float, help="default 220")
+    command.add_argument(
+        "--no-sharing", dest="sharing", action="store_false", help="give each layer multipliers of its own"
+    )
 
 
 def _target_options(command: ArgumentParser) -> None:

@@ -22,7 +22,9 @@ def _take(options: Options, *names: str) -> Options:
 
 
 def _target(options: Options) -> "csifpga.Target":
-    return csifpga.Target(**_take(options, "part", "clock_mhz", "multipliers", "latency_us", "kernels"))
+    return csifpga.Target(
+        **_take(options, "part", "clock_mhz", "multipliers", "latency_us", "kernels", "sharing")
+    )
 
 
 def _conditions(options: Options) -> "csifpga.Conditions":

@@ -7,6 +7,7 @@ import pytest
 from csifpga.flow.build import open_build
 from csifpga.flow.engines import rtl_simulator, stream_input
 from csifpga.flow.verification import typical_inputs
+from csifpga.plan.schedule import interval_cycles
 from csifpga.rtl import frames
 
 long = pytest.mark.skipif("CSIFPGA_LONG_TESTS" not in os.environ, reason="CSIFPGA_LONG_TESTS is not set")
@@ -27,8 +28,8 @@ def assert_exact_and_on_time(summary, folder):
         assert findings["rtl"] == findings["csim of chained layers"] == f"{layers} layers equal in every bit"
 
         assert report.source == "rtl-sim"
-        assert near(report.hls_estimate_cycles, report.latency_cycles)
-        assert near(design.plan.dataflow.busiest_iterations, report.interval_cycles)
+        assert near(design.estimate.latency_cycles, report.latency_cycles)
+        assert near(interval_cycles(design.plan.dataflow), report.interval_cycles)
         assert [layer for layer in report.layers if not near(layer.hls_estimate_cycles, layer.cycles)] == []
         assert all(0 < fifo.peak <= fifo.depth for fifo in report.fifos)
 

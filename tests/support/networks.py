@@ -128,6 +128,30 @@ def zoo():
     return net.model(net.sigmoid(net.dense(vector, 5)), vector, net.tanh(net.conv(joined, 2, (1, 1))))
 
 
+def random_perceptron(seed):
+    """Dense layers large enough to share multipliers, with branches, and perhaps convs on either side."""
+    random = np.random.default_rng(seed)
+
+    def pick(*options):
+        return options[random.integers(len(options))]
+
+    def dense(x, size=None):
+        x = net.dense(x, size or pick(24, 32, 45, 48, 64))
+        return pick(lambda x: net.rectify(x, pick(0, 0.3)), net.tanh, net.prelu, lambda x: x)(x)
+
+    def block(x):
+        y = dense(x)
+        joins = lambda: net.add(dense(y, x.shape[0]), x), lambda: net.concat(y, dense(x, 8))
+        return pick(lambda: y, lambda: y, *joins)()
+
+    net = Net(*pick((20,), (2, 4, 4), (2, 4, 4)), seed=seed)
+    made = [net.input if len(net.input.shape) == 1 else net.flatten(net.conv(net.input, 2))]
+    for _ in range(pick(4, 5, 6)):
+        made.append(block(made[-1]))
+    last = pick(lambda x: dense(x, 3), lambda x: net.conv(net.reshape(dense(x, 32), 2, 4, 4), 2))(made[-1])
+    return net.model(last, *pick([], [made[2]]))
+
+
 def random_model(seed):
     """Image layers, vector layers and image layers again, each part optional, with up to three outputs."""
     random = np.random.default_rng(seed)
