@@ -15,16 +15,18 @@ CONVERGED_DB = -3
 
 
 def antennas(results: Results) -> Findings:
-    records = []
+    records = {}
     for cell in results.trainings:
         settings = open_trained(results.folder(cell)).settings
         transnet = Autoencoder(msgspec.structs.replace(settings, net="transnet")).frame_flops()
         sizes = {"Nr": settings.link.user_antennas, "L": settings.link.paths, "M": settings.codeword}
-        records.append(sizes | results.figures(cell) | {"TransNet's FLOPs": transnet})
-    one, four = (max(records, key=lambda each: (each["Nr"] == count, each["L"])) for count in (1, 4))
+        records[cell.name] = sizes | results.figures(cell) | {"TransNet's FLOPs": transnet}
+    one, four = records[results.grid.cell().name], records[results.grid.user_antennas(4).name]
     ours, theirs = (four[key] / one[key] for key in ("FLOPs", "TransNet's FLOPs"))
     growth = f"{ours:.2f} times from Nr = 1 to 4; TransNet's {theirs:.2f}"
-    return Findings([Table.of(records)], [Claim("FLOPs are nearly flat in Nr", growth, ours < NEARLY_FLAT)])
+    return Findings(
+        [Table.of(list(records.values()))], [Claim("FLOPs are nearly flat in Nr", growth, ours < NEARLY_FLAT)]
+    )
 
 
 def subchannels(results: Results) -> Findings:

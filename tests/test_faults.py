@@ -89,6 +89,7 @@ def test_a_named_file_is_replaced_only_while_it_is_our_own(channels, cli, refuse
     assert [cli("encode", source, "--out", payload)[0] for _ in range(2)] == [0, 0]
     assert "h.npy was not written by csifpga" in refused("decode", payload, "--out", source)
     assert "is the input" in refused("decode", payload, "--out", payload)
+    assert "both name" in refused("run", tmp_path, source, "--out", rebuilt, "--waveform", rebuilt)
     assert "is a folder or a device" in refused("decode", payload, "--out", tmp_path)
     assert cli("decode", payload, "--out", rebuilt)[0] == 0
     np.save(rebuilt, channels[:3])

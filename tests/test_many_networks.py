@@ -1,4 +1,4 @@
-"""ACRNet and ten random networks through the whole build. It takes ten minutes, so CI leaves it out."""
+"""ACRNet and ten random networks through the whole build. It takes minutes, so CI leaves it out."""
 
 import pytest
 import torch

@@ -215,6 +215,8 @@ def _carry_out(command: str, options: Options) -> None:
     guarded = ("out", "waveform") if options.get("action", command) in REPLACE_FILES else ()
     results = [options[key] for key in guarded if key in options]
     inputs = [Path(options[key]) for key in ("input", "data", "calibration") if key in options]
+    if len(set(map(Path.resolve, results))) < len(results):
+        raise InputError(f"--out and --waveform both name {results[0]}")
     with ExitStack() as guards:
         for result in results:
             if result.resolve() in map(Path.resolve, inputs):
