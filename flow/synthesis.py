@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -97,8 +98,13 @@ def synth(
             written, counting = [], []
             for name, each in planned.items():
                 written.append(last := _write(BuiltDesign(folder / name), *each, target))
-                counting.append(pool.submit(hardware.resources_stage, last.design, last.core, target, yosys))
-            stages = [_verify(each) for each in written] + [each.result() for each in counting]
+                count = partial(hardware.resources_stage, last.design, last.core, target, yosys)
+                counting.append((count, pool.submit(count)))
+            stages = [_verify(each) for each in written]
+            # This thread's core is now free, so it takes the counts that have not begun.
+            stages += [
+                count() if queued.cancel() else queued.result() for count, queued in reversed(counting)
+            ]
         vendors = [Vendor(each.design, target, *tools) for each in written]
         finished, failures = _run_vendor(vendors, written, jobs)
         stages += [*finished, *(stage for each in planned.values() for stage in each)]

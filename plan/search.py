@@ -10,7 +10,7 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 from csifpga.errors import InputError
 from csifpga.network.integer import Network
@@ -46,12 +46,6 @@ def limit_cycles(network: Network, budget: int) -> int:
     ports = (network.graph.input, *network.graph.outputs)
     port_bits = max(len(port.order) * network.formats.tensors[port.tensor].bits for port in ports)
     return math.ceil(max(network.graph.macs / budget, port_bits / PORT_BITS))
-
-
-def _cost(flow: Dataflow, budget: int, free_interval: float, hls: bool = False) -> float:
-    wires = sum(stream.width for stream in flow.streams.values())
-    late = LATE_INTERVAL_COST if interval_cycles(flow) > free_interval else 1
-    return Schedule(flow, hls=hls).latency_cycles * late * (1 + wires / (WIRING_BITS * budget))
 
 
 @dataclass(frozen=True)
@@ -95,7 +89,10 @@ class _Search:
         return mapper.dataflow({layer.name: mac for layer, mac in zip(self.layers, macs, strict=True)})
 
     def _cost(self, mapper: Mapper, macs: tuple[Mac, ...]) -> float:
-        return _cost(self.dataflow(mapper, macs), self.budget, self.free_interval)
+        flow = self.dataflow(mapper, macs)
+        wires = sum(stream.width for stream in flow.streams.values())
+        late = LATE_INTERVAL_COST if interval_cycles(flow) > self.free_interval else 1
+        return Schedule(flow).latency_cycles * late * (1 + wires / (WIRING_BITS * self.budget))
 
     def spend(self, candidate: _Candidate) -> tuple[Mapper, tuple[Mac, ...]] | None:
         mapper, serial, least = self.mapper(candidate.image_layout, candidate.group_lanes)
@@ -223,14 +220,14 @@ def fastest_dataflow(
     network: Network, budget: int, pinned: Sequence[Parallelism] = (), sharing: bool = True
 ) -> Dataflow:
     """The same network and budget always give the same result."""
-    search = _Search(network, budget, pinned)
-    cost, own = partial(_cost, budget=budget, free_interval=search.free_interval), search.run()
+    own = _Search(network, budget, pinned).run()
 
     def pays(flow: Dataflow) -> bool:
         """Even in HLS, where turns cannot overlap; and by more in latency than it loses in interval."""
+        hls, verilog = (Schedule(flow, hls=each).latency_cycles for each in (True, False))
         slower = interval_cycles(flow) / interval_cycles(own)
-        return max(SHARING_GAIN * cost(flow, hls=True), slower * cost(flow)) < cost(own)
+        return max(SHARING_GAIN * hls, slower * verilog) < Schedule(own).latency_cycles
 
     runs = candidate_runs(network.graph, {pin.layer for pin in pinned}) if sharing else []
     shared = (_Search(in_turn_order(network, run), budget, pinned, run).run() for run in runs)
-    return min([own, *filter(pays, shared)], key=cost)
+    return min(filter(pays, shared), key=lambda flow: Schedule(flow).latency_cycles, default=own)
