@@ -254,10 +254,15 @@ class Mac(_Kernel, frozen=True):
     def operand_stages(self) -> int:
         return select_stages(self.chunks) + self.keeps_inputs
 
+    @property
+    def product_stages(self) -> int:
+        """From an iteration's operands to its sums of products."""
+        return self.pipelining.product + self.pipelining.sum(self.inputs)
+
     def _stages(self) -> int:
         weights = table_stages(self.matrices * self.in_steps * self.out_steps) - 1
-        fetching = self.shared_stages or max(self.operand_stages, weights)
-        return fetching + self.pipelining.product + self.pipelining.sum(self.inputs) + 1
+        shared = self.shared_stages and self.shared_stages + self.pipelining.sharing
+        return (shared or max(self.operand_stages, weights)) + self.product_stages + 1
 
     def events(self) -> Events:
         first_chunks = np.arange(self.in_words) * self.chunks

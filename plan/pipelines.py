@@ -54,6 +54,11 @@ class Pipelining(msgspec.Struct, frozen=True):
         """A DSP's operand and product registers, and if deep another for the way to the adders."""
         return 2 + self.deep
 
+    @property
+    def sharing(self) -> int:
+        """If deep, operands have a register on their way to shared multipliers, and one to spread there."""
+        return 2 * self.deep
+
     def sum(self, terms: int) -> int:
         return tree_stages(terms, self.adder_inputs)
 

@@ -1,16 +1,17 @@
 """One set of multipliers, adders and weights for the dense layers that take turns."""
 
+import operator
 from collections.abc import Sequence
 
 import numpy as np
-from amaranth import Cat, Module, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from csifpga.files import Array
 from csifpga.network.integer import Network
 from csifpga.network.layers import Dense
 from csifpga.plan.dataflow import Process
 from csifpga.plan.kernels import Mac
-from csifpga.plan.pipelines import READ_STAGES, select_stages
+from csifpga.plan.pipelines import READ_STAGES, SELECTOR_INPUTS, select_stages
 from csifpga.plan.sharing import shared_bits
 from csifpga.rtl.arithmetic import extended
 from csifpga.rtl.mac import mac, tile_totals
@@ -27,7 +28,7 @@ class SharedMultipliers:
         self.module, self._network, self._turns = Module(), network, len(turns)
         self._bits = shared_bits(network, [process.name for process in turns])
         self._issued: list[Value] = []
-        self._offers: list[tuple[Value, Value]] = []
+        self._offers: list[Value] = []
         self._weights: list[Array] = []
         self._totals = Signal(self._bits.total_bits * _mac(turns[0]).outputs, name="shared__totals")
 
@@ -41,18 +42,20 @@ class SharedMultipliers:
         self, pipe: Pipeline, kernel: Mac, x: list[Value], weights: Array, bits: int, each: Delayed
     ) -> list[Value]:
         """Stands in for the layer's `tile_totals`."""
-        offered = READ_STAGES + kernel.shared_stages - select_stages(self._turns)
-        operands = Cat(extended(value, self._bits.operand_bits) for value in pipe.wait(x, offered))
-        self._offers.append((each.at(offered), operands))
+        x = pipe.wait(x, offered := READ_STAGES + kernel.shared_stages - select_stages(self._turns))
+        operands = Cat(extended(value, self._bits.operand_bits) for value in x)
+        self._offers += pipe.rest([Mux(each.at(offered), operands, 0)], "offer")
         self._issued.append(pipe.issued)
         self._weights.append(weights)
         if len(self._offers) == self._turns:
-            self._build(Pipeline(self.module, Cat(self._issued).any(), pipe.style, offered), kernel)
-        pipe.stage = READ_STAGES + kernel.shared_stages + pipe.style.product + pipe.style.sum(kernel.inputs)
+            self._build(Pipeline(self.module, Cat(self._issued).any(), pipe.style, pipe.stage), kernel)
+        pipe.stage = READ_STAGES + kernel.shared_stages + pipe.style.sharing + kernel.product_stages
         return [total[:bits].as_signed() for total in codes(self._totals, self._bits.total_bits)]
 
     def _build(self, pipe: Pipeline, kernel: Mac) -> None:
-        (operands,) = pipe.step(pipe.gate([self._offers]), "operands")
+        (operands,) = pipe.rest(
+            pipe.tree([self._offers], SELECTOR_INPUTS, operator.or_, "operands"), "spread"
+        )
         x, bits = codes(operands, self._bits.operand_bits), self._bits.total_bits
         totals = tile_totals(pipe, kernel, x, np.concatenate(self._weights), bits, pipe.strobe(1, "valid"))
         self.module.d.comb += self._totals.eq(Cat(extended(total, bits)[:bits] for total in totals))
