@@ -19,7 +19,7 @@ from csifpga.plan.dataflow import Dataflow
 from csifpga.plan.kernels import Mac
 from csifpga.plan.ladders import FREE, climb, own_ladder, shared_ladder, taking_turns
 from csifpga.plan.layout import PORT_BITS, Layouts
-from csifpga.plan.limits import MAX_UNROLL
+from csifpga.plan.limits import MAX_FIFO_WORDS, MAX_UNROLL
 from csifpga.plan.mapping import Mapper, has_window
 from csifpga.plan.pipelines import Pipelining
 from csifpga.plan.schedule import Schedule, interval_cycles
@@ -125,7 +125,7 @@ class _Search:
             (streamed if has_window(layer) else shared if index in self.turns else layer.macs) ** -0.5
             for index, layer in enumerate(self.layers)
         )
-        widths = SHARING_START_LANES if self.turns else (1,)
+        widths = (1, START_LANES, *(SHARING_START_LANES if self.turns else ()))
         links = {layer.name for layer in self.network.graph.layers if isinstance(layer, Amplify)}
         return [
             _Candidate(
@@ -138,7 +138,7 @@ class _Search:
                 urgency,
             )
             for image_layout in range(len(self.layouts.images))
-            for most in (*widths, START_LANES, *[MAX_UNROLL] * any(pin != FREE for pin in self.pins))
+            for most in (*widths, *[MAX_UNROLL] * any(pin != FREE for pin in self.pins))
             for most_of_a_link in (LINK_START_LANES if links else (1,))
             for parity in (0, 1)
             for urgency in ((1.0,) * len(self.layers), serial)
@@ -168,7 +168,8 @@ class _Search:
             candidate = replace(candidate, urgency=urgency)
         return self.vary(candidate) if self.random.random() < 0.35 else candidate
 
-    def run(self) -> Dataflow:
+    def run(self) -> Dataflow | None:
+        """None if no candidate keeps to the pins."""
         least = self.mapper(0, (0,) * len(self.layouts.groups))[2]
         if self.budget < least:
             raise InputError(
@@ -179,12 +180,7 @@ class _Search:
         starts = [*sorted(bests.values(), key=self.judge)[: RESTARTS // 2], *starts][:RESTARTS]
         starts = starts[:1] if self.turns else starts  # one ladder for many layers leaves little to choose
         spent = self.spend(self.anneal(min(map(self.anneal, starts), key=self.judge)))
-        if spent is None:
-            names = ", ".join(pin.layer for pin in self.pins if pin != FREE)
-            raise InputError(
-                f"the parallelism set for {names} does not fit their sizes, or {self.budget} multipliers"
-            )
-        return self.dataflow(spent[0], self.trim(*spent))
+        return self.dataflow(spent[0], self.trim(*spent)) if spent else None
 
     def anneal(self, start: _Candidate) -> _Candidate:
         steps = min(MAX_STEPS, STEPS_PER_CHOICE * (len(self.layers) + len(self.layouts.groups)))
@@ -220,7 +216,10 @@ def fastest_dataflow(
     network: Network, budget: int, pinned: Sequence[Parallelism] = (), sharing: bool = True
 ) -> Dataflow:
     """The same network and budget always give the same result."""
-    own = _Search(network, budget, pinned).run()
+    search = _Search(network, budget, pinned)
+    if (own := search.run()) is None:
+        names = ", ".join(pin.layer for pin in search.pins if pin != FREE)
+        raise InputError(f"the parallelism set for {names} does not fit their sizes, or {budget} multipliers")
 
     def pays(flow: Dataflow) -> bool:
         """Even in HLS, where turns cannot overlap; and by more in latency than it loses in interval."""
@@ -229,5 +228,6 @@ def fastest_dataflow(
         return max(SHARING_GAIN * hls, slower * verilog) < Schedule(own).latency_cycles
 
     runs = candidate_runs(network.graph, {pin.layer for pin in pinned}) if sharing else []
-    shared = (_Search(in_turn_order(network, run), budget, pinned, run).run() for run in runs)
+    found = (_Search(in_turn_order(network, run), budget, pinned, run).run() for run in runs)
+    shared = [flow for flow in found if flow and max(flow.least_depths().values()) <= MAX_FIFO_WORDS]
     return min(filter(pays, shared), key=lambda flow: Schedule(flow).latency_cycles, default=own)

@@ -88,3 +88,11 @@ def test_a_layer_whose_parallelism_is_set_keeps_its_own_multipliers():
     flow = make_plan(networks.integer_network(chain()), 24, [Parallelism("layer0", multipliers=8)]).dataflow
     assert [each.name for each in flow.turns] == [f"layer{index}" for index in range(1, 6)]
     assert flow.multipliers == 8 + flow.turns[0].kernel.multipliers
+
+
+def test_a_budget_too_small_for_wide_words_still_gives_a_plan():
+    net = networks.Net(64)
+    x = net.input
+    for _ in range(8):
+        x = net.prelu(net.dense(x, 64))  # a multiplier for each lane
+    assert make_plan(networks.integer_network(net.model(x)), 16).dataflow.multipliers <= 16
