@@ -58,12 +58,13 @@ def pnr(
     clock_mhz: float = 220,
     seeds: Sequence[int] = (1, 2, 3),
     calibration: str | Path | None = None,
+    sharing: bool = True,
 ) -> Routed:
     """Route one design, by default the first, with each seed in turn until one meets the clock.
 
     The netlist that is routed is also simulated, and `BuildError` is raised if it differs from the reference.
     """
-    target = Target(clock_mhz=clock_mhz, multipliers=multipliers)
+    target = Target(clock_mhz=clock_mhz, multipliers=multipliers, sharing=sharing)
     source = sources(model, Rounding(calibration), [design] if design else None)[0]
     if multipliers > ecp5.DSPS or not seeds:
         raise InputError(

@@ -14,12 +14,16 @@ DATA = "street-canyon, office, a path table, a DeepMIMO folder, or channels in a
 TABLE_FORMATS = ("table", "json", "csv", "md", "tex")
 
 
-def _part_options(command: ArgumentParser) -> None:
-    command.add_argument("--part", help="AMD part (default xczu9eg-ffvb1156-2-e)")
-    command.add_argument("--clock-mhz", type=float, help="default 220")
+def _sharing_option(command: ArgumentParser) -> None:
     command.add_argument(
         "--no-sharing", dest="sharing", action="store_false", help="give each layer multipliers of its own"
     )
+
+
+def _part_options(command: ArgumentParser) -> None:
+    command.add_argument("--part", help="AMD part (default xczu9eg-ffvb1156-2-e)")
+    command.add_argument("--clock-mhz", type=float, help="default 220")
+    _sharing_option(command)
 
 
 def _target_options(command: ArgumentParser) -> None:
@@ -242,6 +246,7 @@ def parser(kind: type[ArgumentParser] = ArgumentParser) -> ArgumentParser:
 
     pnr = add("pnr", "place and route a design's Verilog core on a Lattice ECP5, with open tools")
     _source_options(pnr)
+    _sharing_option(pnr)
     pnr.add_argument("--out", type=Path, required=True, metavar="DIR")
     pnr.add_argument("--design", metavar="NAME", help="default: the encoder")
     pnr.add_argument("--multipliers", type=int, help="default 80")
