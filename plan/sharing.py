@@ -20,7 +20,6 @@ LEAST_SHARE = 0.1
 
 class SharedBits(NamedTuple):
     operand_bits: int
-    weight_bits: int
     total_bits: int
 
 
@@ -29,7 +28,6 @@ def shared_bits(network: Network, names: Collection[str]) -> SharedBits:
     layers = [layer for layer in network.graph.layers if isinstance(layer, Dense) and layer.name in names]
     return SharedBits(
         max(network.formats.tensors[layer.inputs[0]].bits for layer in layers),
-        max(network.formats.weights[layer.name].bits for layer in layers),
         max(network.accumulator(layer).bits for layer in layers),
     )
 

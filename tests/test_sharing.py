@@ -19,8 +19,8 @@ from csifpga.plan.target import Parallelism
 from loops import assert_loops_follow_the_plan
 
 
-def assert_built_right(seed, budget, folder):
-    source = networks.save(networks.random_perceptron(seed), folder)
+def assert_built_right(model, budget, folder, **options):
+    source = networks.save(model, folder) | options
     summary = csifpga.synth(**source, out=folder / "build", target=Target(multipliers=budget), yosys=False)
     assert_exact_and_on_time(summary, folder / "build")
     (design,) = open_build(folder / "build")
@@ -34,16 +34,17 @@ def assert_built_right(seed, budget, folder):
     function, top = (design.folder / "hls/design/firmware/net_top.cpp").read_text().split("void net_top(")
     assert re.findall(r"\); // (\w+)$", function, re.MULTILINE) == [each.name for each in flow.run]
     assert ("ALLOCATION" in function, "DATAFLOW" in function, "DATAFLOW" in top) == (True, False, True)
+    return flow
 
 
 def test_turns_among_convs_branches_and_tables_are_exact_in_every_engine(tmp_path):
-    assert_built_right(7, 40, tmp_path)
+    assert_built_right(networks.random_perceptron(7), 40, tmp_path)
 
 
 @long
 @pytest.mark.parametrize(("seed", "budget"), [(1, 40), (4, 40), (5, 64), (9, 24)])
 def test_more_networks_with_turns(seed, budget, tmp_path):
-    assert_built_right(seed, budget, tmp_path)
+    assert_built_right(networks.random_perceptron(seed), budget, tmp_path)
 
 
 def chain(sizes=(32,) * 7):
@@ -96,3 +97,13 @@ def test_a_budget_too_small_for_wide_words_still_gives_a_plan():
     for _ in range(8):
         x = net.prelu(net.dense(x, 64))  # a multiplier for each lane
     assert make_plan(networks.integer_network(net.model(x)), 16).dataflow.multipliers <= 16
+
+
+@long
+def test_turns_take_a_join_that_is_wider_than_any_rounded_value(tmp_path):
+    net = networks.Net(32)
+    x = net.dense(net.dense(net.dense(net.input, 32), 32), 32)
+    x = net.concat(net.node("Mul", [net.dense(x, 16), net.constant(50)]), net.dense(x, 16, name="fine"))
+    (layers := tmp_path / "layers.toml").write_text("[fine]\nbits = 16")
+    flow = assert_built_right(net.model(net.dense(net.dense(x, 32), 32)), 16, tmp_path, layers=layers)
+    assert max(flow.streams[each.inputs[0]].bits for each in flow.turns) > 16

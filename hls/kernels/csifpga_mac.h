@@ -7,30 +7,32 @@
 
 namespace csifpga {
 
-// The multipliers that dense layers take turns on, as wide as the widest layer needs.
-template <int INPUTS, int OUTPUTS, int OPERAND_BITS, int WEIGHT_BITS, int TOTAL_BITS> struct Tile {
+// Native integers simulate quickly; synthesis trims them to the widths of their operands and results.
+template <int BITS> using native_for = typename std::conditional<(BITS > 32), long long, int>::type;
+
+// The multipliers that dense layers take turns on, as wide as the widest layer needs. Any weight fits a short.
+template <int INPUTS, int OUTPUTS, int OPERAND_BITS, int TOTAL_BITS> struct Tile {
     static constexpr int inputs = INPUTS, outputs = OUTPUTS;
-    typedef ap_int<OPERAND_BITS> operand_t;
-    typedef ap_int<WEIGHT_BITS> weight_t;
+    typedef typename std::conditional<(OPERAND_BITS > 16), ap_int<OPERAND_BITS>, short>::type operand_t;
     typedef ap_int<TOTAL_BITS> total_t;
 };
 
-template <class CONFIG>
-using tile_of = Tile<CONFIG::inputs, CONFIG::outputs, CONFIG::operand_bits, CONFIG::weight_bits, CONFIG::total_bits>;
+template <class CONFIG> using tile_of = Tile<CONFIG::inputs, CONFIG::outputs, CONFIG::operand_bits, CONFIG::total_bits>;
 
 // Never inlined, so that an ALLOCATION pragma can hold all its callers to one instance.
 template <class TILE>
-void multiply_tile(const typename TILE::operand_t x[TILE::inputs], const typename TILE::weight_t weights[TILE::outputs * TILE::inputs],
+void multiply_tile(const typename TILE::operand_t x[TILE::inputs], const short weights[TILE::outputs * TILE::inputs],
                    typename TILE::total_t totals[TILE::outputs]) {
     #pragma HLS INLINE off
     #pragma HLS PIPELINE II=1
     #pragma HLS ARRAY_PARTITION variable=x type=complete dim=0
     #pragma HLS ARRAY_PARTITION variable=weights type=complete dim=0
     #pragma HLS ARRAY_PARTITION variable=totals type=complete dim=0
+    typedef native_for<TILE::total_t::width> native_t;
     for (int o = 0; o < TILE::outputs; o++) {
-        long long total = 0;
+        native_t total = 0;
         for (int i = 0; i < TILE::inputs; i++)
-            total += x[i].to_int64() * weights[o * TILE::inputs + i].to_int();
+            total += native_t(x[i]) * weights[o * TILE::inputs + i];
         totals[o] = total;
     }
 }
@@ -56,7 +58,7 @@ void sum_products(const input_t x[], const typename CONFIG::weight_t weights[], 
     typedef tile_of<CONFIG> tile;
     typename tile::operand_t operands[tile::inputs];
     #pragma HLS ARRAY_PARTITION variable=operands type=complete dim=0
-    typename tile::weight_t row[tile::outputs * tile::inputs];
+    short row[tile::outputs * tile::inputs];
     #pragma HLS ARRAY_PARTITION variable=row type=complete dim=0
     typename tile::total_t wide[tile::outputs];
     #pragma HLS ARRAY_PARTITION variable=wide type=complete dim=0
@@ -85,8 +87,7 @@ void mac(hls::stream<in_T> &in, hls::stream<out_T> &out,
     typedef ap_int<in_T::value_type::width> input_t;
     typedef typename out_T::value_type result_t;
     typedef ap_int<CONFIG::sum_bits> sum_t;
-    // Native integers simulate quickly; synthesis trims them to the widths of the operands and of sum_t.
-    typedef typename std::conditional<(sum_t::width > 32), long long, int>::type native_t;
+    typedef native_for<sum_t::width> native_t;
     const int GROUPS = CONFIG::groups, TURN = CONFIG::group_lanes;
     const int VECTORS = CONFIG::pixels * GROUPS, INPUTS = CONFIG::inputs, OUTPUTS = CONFIG::outputs;
     const int BIASES = GROUPS * OUTPUTS, TILE = BIASES * INPUTS;
