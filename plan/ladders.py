@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from csifpga.files import Array
 from csifpga.plan.kernels import Mac
 from csifpga.plan.limits import MAX_UNROLL
 from csifpga.plan.pipelines import select_stages, table_stages
@@ -54,7 +55,7 @@ def own_ladder(serial: Mac, accumulate: bool, pin: Parallelism = FREE) -> tuple[
 def shared_ladder(serial: tuple[Mac, ...]) -> tuple[Rung, ...]:
     """For dense layers that take turns. A rung has the iterations of all, and the kernel of the first."""
 
-    def steps(sides: list[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
+    def steps(sides: list[tuple[int, int]]) -> tuple[Array, Array]:
         """The widths to try for layers of (words, lanes), and each layer's steps at each."""
         widths = np.array(sorted(set().union(*(_widths(lanes) for _, lanes in sides))))
         return widths, np.array([words * -(-lanes // widths) for words, lanes in sides])

@@ -108,7 +108,8 @@ class _Search:
         if chosen is None:
             return None
         if shared:
-            chosen += taking_turns(shared, [candidate.accumulate[n] for n in self.turns], chosen.pop())
+            *own, first = chosen
+            chosen = own + taking_turns(shared, [candidate.accumulate[n] for n in self.turns], first)
         macs = dict(zip((*self.own, *self.turns), chosen, strict=True))
         return mapper, tuple(macs[n] for n in range(len(serial)))
 

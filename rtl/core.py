@@ -30,13 +30,14 @@ def core_verilog(name: str, network: Network, flow: Dataflow) -> str:
         m.d.comb += read[stream].eq(ring(m, depth, written[stream], handshake.push, taking, "words"))
 
     layers = {layer.name: layer for layer in network.graph.layers}
-    if shared := SharedMultipliers(network, flow.turns) if flow.turns else None:
+    if turns := flow.turns:
+        shared = SharedMultipliers(network, turns)
         top.submodules["shared__multipliers"] = shared.module
     for process in flow.processes:
         top.submodules[f"{process.name}__data"] = m = Module()
         pipe = Pipeline(m, control.processes[process.name].issued, process.kernel.pipelining)
         words = [read[stream] for stream in process.inputs]
-        if shared and process in flow.turns:
+        if process in turns:
             word = shared.layer(pipe, process, words[0])
         elif process.layer:
             word = datapath(pipe, network, layers[process.layer], process.kernel, words)

@@ -1,6 +1,7 @@
 """Small ONNX networks, written node by node or drawn at random."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -128,12 +129,13 @@ def zoo():
     return net.model(net.sigmoid(net.dense(vector, 5)), vector, net.tanh(net.conv(joined, 2, (1, 1))))
 
 
+def _pick(random, *options):
+    return options[random.integers(len(options))]
+
+
 def random_perceptron(seed):
     """Dense layers large enough to share multipliers, with branches, and perhaps convs on either side."""
-    random = np.random.default_rng(seed)
-
-    def pick(*options):
-        return options[random.integers(len(options))]
+    pick = partial(_pick, np.random.default_rng(seed))
 
     def dense(x, size=None):
         x = net.dense(x, size or pick(24, 32, 45, 48, 64))
@@ -155,9 +157,7 @@ def random_perceptron(seed):
 def random_model(seed):
     """Image layers, vector layers and image layers again, each part optional, with up to three outputs."""
     random = np.random.default_rng(seed)
-
-    def pick(*options):
-        return options[random.integers(len(options))]
+    pick = partial(_pick, random)
 
     def activate(x):
         x = pick(net.norm, lambda x: x, lambda x: x)(x)
